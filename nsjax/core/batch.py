@@ -1,0 +1,31 @@
+"""Batches of instances, and loops that stay cheap under `vmap`."""
+
+from typing import Any
+
+import jax
+from jax import Array
+from jax.custom_batching import custom_vmap
+
+from nsjax.core.env import Env
+from nsjax.core.state import State
+from nsjax.random import check_key
+
+
+def reset_instance(env: Env, key: Array, index: Array) -> State:
+    """The first state of one instance of a batch. It does not depend on the batch's size."""
+    return env.reset(jax.random.fold_in(check_key(key), index))[0]
+
+
+@custom_vmap
+def anywhere(condition: Array) -> Array:
+    """`condition`, or under `vmap` one answer for the whole batch: whether it holds for any instance.
+
+    A `while_loop` on a batched condition selects between old and new for its whole carry at each turn.
+    On this one it does not, and its counters stay scalars. The body must leave finished instances be.
+    """
+    return condition
+
+
+@anywhere.def_vmap
+def _anywhere_in_batch(size: int, is_batched: Any, condition: Array) -> tuple[Array, bool]:
+    return anywhere(condition.any()), False

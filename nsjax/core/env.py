@@ -1,0 +1,223 @@
+"""The non-stationary environment: dynamics, drift, notification and the time limit."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from nsjax.core.constraints import allowed
+from nsjax.core.state import Observation, State, Step, Truth
+from nsjax.drift import Track, Update
+from nsjax.envs.dynamics import Dynamics, Params
+from nsjax.errors import invalid
+from nsjax.numerics import all_finite, is_traced, on_device, real, select
+from nsjax.random import Rng, Words, seed_from
+from nsjax.spaces import Space
+
+Level = Literal["none", "basic", "detailed"]
+
+# Fast when called from Python, and no boundary inside the caller's own `jit`.
+_compiled = partial(jax.jit, inline=True)
+
+
+class Env(eqx.Module):
+    """An environment, built by `nsjax.make`. It is a pytree, and its methods are pure.
+
+    Attributes:
+        dynamics: the stationary MDP.
+        drift: the update of each drifting parameter.
+        params: the starting value of every parameter.
+        frozen: whether drift is held still.
+        well_formed: false if a setting was invalid but traced. Nothing drifts then.
+        watched: the keys of the notifications.
+    """
+
+    dynamics: Dynamics
+    drift: dict[str, Update]
+    params: Params
+    max_episode_steps: Array
+    frozen: Array
+    well_formed: Array
+    watched: tuple[str, ...] = eqx.field(static=True)
+    notification: Level = eqx.field(static=True)
+    plan_with: Literal["initial", "current"] = eqx.field(static=True)
+    in_sim_change: bool = eqx.field(static=True)
+    persistent_params: bool = eqx.field(static=True)
+    clock: Literal["episode", "lifetime"] = eqx.field(static=True)
+
+    @property
+    def action_space(self) -> Space:
+        return self.dynamics.action_space
+
+    @property
+    def observation_space(self) -> Space:
+        """The space of `obs.state`."""
+        return self.dynamics.observation_space
+
+    @_compiled
+    def reset(self, key: Array) -> tuple[State, Step]:
+        """Begin an instance's life, with its first episode. `key` fixes all that is random in it."""
+        state = self._begin(seed_from(key), episode=jnp.int32(0), params=self.params)
+        return state, self._report(state, reward=0)
+
+    @_compiled
+    def next_episode(self, state: State) -> tuple[State, Step]:
+        """Begin the instance's next episode, keeping what `persistent_params` and the clock say to keep."""
+        keeps_values = self.persistent_params or self.clock == "lifetime"
+        restored = {} if keeps_values else {name: self.params[name] for name in self.drift}
+        fresh = self._begin(state.seed, state.episode + 1, state.params | restored)
+        if keeps_values:
+            fresh = replace(fresh, residuals=state.residuals, memories=state.memories)
+        if self.clock == "lifetime":
+            fresh = replace(fresh, clock=state.clock)
+        return fresh, self._report(fresh, reward=0)
+
+    def step(self, state: State, action: Any) -> tuple[State, Step]:
+        """Update the parameters at `t`, make the transition under the new values, and count `t + 1`.
+
+        It never resets. Once an episode has ended, the physical state stands still and steps pay nothing.
+        """
+        if isinstance(action, list | tuple):
+            action = on_device(action) if is_traced(action) else np.asarray(action)
+        if not isinstance(action, Array) and not self.action_space.accepts(np.asarray(action)):
+            raise invalid("action", action, str(self.action_space))
+        return self._step(state, action)
+
+    def observe(self, state: State) -> Observation:
+        """The observation that came with `state`."""
+        truth, level = state.truth, self.notification
+        return Observation(
+            state=self.dynamics.observe(state.physical),
+            env_change={
+                name: truth.changed[name].astype(jnp.int32) if level != "none" else jnp.int32(0)
+                for name in self.watched
+            },
+            delta_change={name: truth.delta[name] if level == "detailed" else real(0) for name in self.watched},
+            relative_time=state.t,
+        )
+
+    def freeze(self, mode: ArrayLike = True) -> Self:
+        """A copy that holds the parameters still while time runs on. It steps the same states."""
+        if jnp.result_type(mode) != bool or jnp.ndim(mode):
+            raise invalid("mode", mode, "True or False")
+        return replace(self, frozen=on_device(mode))
+
+    def unfreeze(self) -> Self:
+        return self.freeze(False)
+
+    @_compiled
+    def planning_model(self, state: State) -> "PlanningModel":
+        """A simulator at `state` that holds only what the agent may know."""
+        drift = self.drift if self.in_sim_change else {}
+        hidden = {} if self.plan_with == "current" else self.params
+        obs, blank = self.observe(state), self._quiet_truth()
+        known = replace(
+            state,
+            params=state.params | hidden,
+            truth=blank._replace(
+                changed={name: flag.astype(bool) for name, flag in obs.env_change.items()},
+                delta=obs.delta_change,
+            ),
+            residuals={name: jnp.zeros_like(self.params[name]) for name in drift},
+            memories={name: state.memories[name] for name in drift},
+            seed=(jnp.uint32(0), jnp.uint32(0)),
+        )
+        return PlanningModel(replace(self, drift=drift, frozen=jnp.bool(False), plan_with="current"), known)
+
+    def _begin(self, seed: Words, episode: Array, params: Params) -> State:
+        zero = jnp.int32(0)
+        return State(
+            physical=self.dynamics.reset(params, Rng(seed, (episode, zero), "reset")),
+            params=params,
+            t=zero,
+            clock=zero,
+            episode=episode,
+            terminated=jnp.bool(False),
+            truth=self._quiet_truth(),
+            residuals={name: jnp.zeros_like(params[name]) for name in self.drift},
+            memories={
+                name: jax.tree.map(on_device, update.initial_memory(params[name]))
+                for name, update in self.drift.items()
+            },
+            seed=seed,
+        )
+
+    @_compiled
+    def _step(self, state: State, action: ArrayLike) -> tuple[State, Step]:
+        space = self.action_space
+        action = space.cast(action)
+        state = self._drift(state)
+        moved, reward, terminated = self.dynamics.step(
+            state.params, state.physical, space.mend(action), state.stream("transition")
+        )
+        reward = real(reward)
+
+        running = ~state.terminated & (state.t < self.max_episode_steps)
+        finite = all_finite((moved, reward))
+        state = replace(
+            state,
+            physical=select(running & finite, moved, state.physical),
+            t=state.t + 1,
+            clock=state.clock + 1,
+            terminated=state.terminated | (running & (terminated | ~finite)),
+            truth=state.truth._replace(
+                diverged=running & ~finite, invalid_input=~(space.accepts(action) & self.well_formed)
+            ),
+        )
+        return state, self._report(state, jnp.where(running & finite, reward, 0))
+
+    def _drift(self, state: State) -> State:
+        # The counters leave out all that the agent can affect, so a key gives one path whatever it does.
+        rng = Rng(state.seed, (0 if self.clock == "lifetime" else state.episode, state.clock), "drift")
+        before, proposed, fired = {}, {}, {}
+        for name, update in self.drift.items():
+            before[name] = Track(state.params[name], state.residuals[name], state.memories[name])
+            track, due = update(before[name], state.clock, rng.child(name))
+            fired[name] = due & ~self.frozen & self.well_formed
+            proposed[name] = select(fired[name], replace(track, skipped=False), before[name])
+
+        verdicts = allowed(self.dynamics.parameters, state.params, {n: y.value for n, y in proposed.items()})
+        after = {name: select(verdicts[name], proposed[name], before[name]) for name in self.drift}
+        quiet = self._quiet_truth()
+        return replace(
+            state,
+            params=state.params | {name: y.value for name, y in after.items()},
+            residuals={name: y.residual for name, y in after.items()},
+            # A refused value still uses up its list entry.
+            memories={name: y.memory for name, y in proposed.items()},
+            truth=quiet._replace(
+                changed=quiet.changed | {name: fired[name] & verdicts[name] for name in self.drift},
+                delta=quiet.delta | {n: u.size_of_change(before[n], after[n]) for n, u in self.drift.items()},
+                refused=quiet.refused | {name: fired[name] & ~verdicts[name] for name in self.drift},
+            ),
+        )
+
+    def _quiet_truth(self) -> Truth:
+        no = dict.fromkeys(self.watched, jnp.bool(False))
+        return Truth(no, dict.fromkeys(self.watched, real(0)), no, jnp.bool(False), ~self.well_formed)
+
+    def _report(self, state: State, reward: ArrayLike) -> Step:
+        return Step(self.observe(state), real(reward), state.terminated, state.t >= self.max_episode_steps)
+
+
+class PlanningModel(eqx.Module):
+    """What a planner is given: an environment and a state, both without what the agent may not know."""
+
+    env: Env
+    state: State
+
+    @property
+    def deterministic(self) -> bool:
+        return self.env.dynamics.deterministic and not self.env.drift
+
+    def step(self, key: Array | Rng, state: State, action: Any) -> tuple[State, Step]:
+        """As `Env.step`, with all that is random drawn from `key`."""
+        seed = key.words() if isinstance(key, Rng) else seed_from(key)
+        moved, step = self.env.step(replace(state, seed=seed), action)
+        return replace(moved, seed=state.seed), step

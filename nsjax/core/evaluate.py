@@ -1,0 +1,69 @@
+"""The returns of whole episodes."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from nsjax.core.agent import AnyAgent, choose
+from nsjax.core.batch import anywhere, reset_instance
+from nsjax.core.env import Env
+from nsjax.core.state import State
+from nsjax.domains import count
+from nsjax.errors import invalid
+from nsjax.numerics import NEVER, compensated_add, real, select
+
+FALLBACK_LIMIT = 100_000
+"""Where an episode is cut off in an environment with no time limit, so that `evaluate` always returns."""
+
+
+class Scores(NamedTuple):
+    """One entry for each episode. An episode that did not terminate met the time limit."""
+
+    returns: Array
+    lengths: Array
+    terminated: Array
+    diverged: Array
+
+
+def evaluate(
+    env: Env, agent: AnyAgent, key: Array, num_episodes: int, *, episodes_per_lifetime: int = 1
+) -> Scores:
+    """Play `num_episodes` to their ends, side by side, and sum each one's rewards without discount.
+
+    Episode `i` is the first of instance `i` in `rollout` with the same key. To see drift that outlives
+    episodes, have each instance play `episodes_per_lifetime` in a row; its scores are then adjacent.
+    """
+    num_episodes = count("num_episodes", num_episodes)
+    in_a_row = count("episodes_per_lifetime", episodes_per_lifetime)
+    if num_episodes % in_a_row:
+        raise invalid("num_episodes", num_episodes, f"a multiple of episodes_per_lifetime, {in_a_row}")
+    return _evaluate(env, agent, key, num_episodes // in_a_row, in_a_row)
+
+
+@eqx.filter_jit
+def _evaluate(env: Env, agent: AnyAgent, key: Array, num_envs: int, in_a_row: int) -> Scores:
+    limit = jnp.where(env.max_episode_steps == NEVER, FALLBACK_LIMIT, env.max_episode_steps)
+    env = replace(env, max_episode_steps=limit)
+
+    def running(state: State) -> Array:
+        return ~state.terminated & (state.t < limit)
+
+    def advance(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
+        state, total, residual = carry
+        moved, step = env.step(state, choose(env, agent, state))
+        return select(running(state), (moved, *compensated_add(total, residual, step.reward)), carry)
+
+    def play(state: State, _: None) -> tuple[State, Scores]:
+        end, total, _ = jax.lax.while_loop(
+            lambda carry: anywhere(running(carry[0])), advance, (state, real(0), real(0))
+        )
+        return env.next_episode(end)[0], Scores(total, end.t, end.terminated, end.truth.diverged)
+
+    def lifetime(index: Array) -> Scores:
+        return jax.lax.scan(play, reset_instance(env, key, index), length=in_a_row)[1]
+
+    return jax.tree.map(jnp.ravel, jax.vmap(lifetime)(jnp.arange(num_envs)))

@@ -1,0 +1,132 @@
+"""A batch of instances for a fixed number of steps, as one compiled loop."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from nsjax.core.agent import AnyAgent, choose
+from nsjax.core.batch import reset_instance
+from nsjax.core.env import Env
+from nsjax.core.state import Observation, State, Truth
+from nsjax.domains import count
+from nsjax.errors import check_choice, invalid
+from nsjax.numerics import compensated_add, real, select
+
+
+class Totals(NamedTuple):
+    """For each instance, over the whole run: the sum of rewards and the number of episodes finished."""
+
+    reward: Array
+    episodes: Array
+
+
+class Trajectory(eqx.Module):
+    """The result of `rollout`. Arrays are `[num_steps, num_envs, ...]`; a field not recorded is `None`.
+
+    Attributes:
+        obs: what the agent saw when it chose `action`.
+        next_obs: what the step gave. Where an episode ended, this is its final observation.
+        params: the values that governed the transition.
+        truth: the real changes, refusals and other flags of the step.
+        final_state: `[num_envs, ...]`; give it to `rollout` in place of a key to carry on.
+        totals: `[num_envs]`; always there.
+    """
+
+    totals: Totals
+    obs: Any = None
+    action: Any = None
+    reward: Any = None
+    terminated: Any = None
+    truncated: Any = None
+    next_obs: Any = None
+    params: Any = None
+    truth: Any = None
+    final_state: Any = None
+
+
+FIELDS = (
+    *("obs", "action", "reward", "terminated", "truncated", "next_obs"),
+    *("params", "truth", "final_state", "totals"),
+)
+
+
+def rollout(
+    env: Env,
+    agent: AnyAgent,
+    key: Array | State,
+    num_envs: int,
+    num_steps: int,
+    *,
+    record: str | Iterable[str] = FIELDS,
+) -> Trajectory:
+    """Run `num_envs` instances for `num_steps`. One whose episode ends begins its next in the same step.
+
+    Args:
+        agent: an `Agent`, a `policy(key, obs) -> action`, or `None` for uniform random actions.
+        key: a JAX key, or the `final_state` of an earlier run to continue it.
+        record: the fields of `Trajectory` to keep, whole or in part: "reward", "obs.state",
+            "params.gravity". What is left out is not computed, and `()` needs constant memory.
+    """
+    num_envs, num_steps = count("num_envs", num_envs), count("num_steps", num_steps)
+    if isinstance(key, State) and key.t.shape != (num_envs,):
+        raise invalid("The batch shape of the state", key.t.shape, f"(num_envs,), which is ({num_envs},)")
+    parts = {
+        "obs": Observation._fields,
+        "next_obs": Observation._fields,
+        "params": env.params,
+        "truth": Truth._fields,
+    }
+    valid = [*FIELDS, *(f"{field}.{part}" for field, names in parts.items() for part in names)]
+    record = [record] if isinstance(record, str) else record
+    kept = frozenset(check_choice("field in record", name, valid) for name in record)
+    return _rollout(env, agent, key, num_envs, num_steps, kept)
+
+
+@eqx.filter_jit
+def _rollout(
+    env: Env, agent: AnyAgent, start: Array | State, num_envs: int, num_steps: int, kept: frozenset[str]
+) -> Trajectory:
+    def advance(carry: tuple[State, Array, Array], _: None) -> tuple[tuple[State, Array, Array], dict]:
+        state, total, residual = carry
+        action = choose(env, agent, state)
+        moved, step = env.step(state, action)
+        fields = {
+            "obs": env.observe(state),
+            "action": env.action_space.cast(action),
+            "reward": step.reward,
+            "terminated": step.terminated,
+            "truncated": step.truncated,
+            "next_obs": step.obs,
+            "params": moved.params,
+            "truth": moved.truth,
+        }
+        state = select(step.terminated | step.truncated, env.next_episode(moved)[0], moved)
+        recorded = {name: _keep(name, value, kept) for name, value in fields.items()}
+        return (state, *compensated_add(total, residual, step.reward)), recorded
+
+    def run(state: State) -> tuple[State, Totals, dict]:
+        (end, total, _), recorded = jax.lax.scan(advance, (state, real(0), real(0)), length=num_steps)
+        return end, Totals(total, end.episode - state.episode), recorded
+
+    if isinstance(start, State):
+        end, totals, recorded = jax.vmap(run, out_axes=(0, 0, 1))(start)
+    else:
+        end, totals, recorded = jax.vmap(lambda i: run(reset_instance(env, start, i)), out_axes=(0, 0, 1))(
+            jnp.arange(num_envs)
+        )
+    return Trajectory(totals, final_state=_keep("final_state", end, kept), **recorded)
+
+
+def _keep(field: str, value: Any, kept: frozenset[str]) -> Any:
+    if field in kept:
+        return value
+    parts = {name.removeprefix(f"{field}.") for name in kept if name.startswith(f"{field}.")}
+    if not parts:
+        return None
+    if isinstance(value, dict):
+        return {name: value[name] for name in parts}
+    return value._replace(**{name: None for name in value._fields if name not in parts})

@@ -1,0 +1,9 @@
+"""When (schedulers) and how (updates) a parameter changes, under NS-Gym's names and argument order."""
+
+from nsjax.drift.base import DistributionUpdate, Scheduler, Update
+from nsjax.drift.distribution import BudgetBoundedIncrement, DistributionCyclicUpdate, DistributionDecrementUpdate, DistributionIncrementUpdate, DistributionLinearInterpolation, DistributionNoUpdate, DistributionStepWiseUpdate, LCBoundedDistributionUpdate, RandomCategorical, TargetReversion, UniformDrift
+from nsjax.drift.scalar import BoundedRandomWalk, CyclicUpdate, DecrementUpdate, DeterministicTrend, ExponentialDecay, GeometricProgression, IncrementUpdate, LinearInterpolation, NoUpdate, OrnsteinUhlenbeck, OscillatingUpdate, PolynomialTrend, RandomWalk, RandomWalkWithDrift, RandomWalkWithDriftAndTrend, SigmoidTransition, StepWiseUpdate
+from nsjax.drift.schedulers import BurstScheduler, ContinuousScheduler, CustomScheduler, DecayingProbabilityScheduler, DiscreteScheduler, MemorylessScheduler, PeriodicScheduler, RandomScheduler, WindowScheduler
+from nsjax.drift.track import Track
+
+__all__ = ["BoundedRandomWalk", "BudgetBoundedIncrement", "BurstScheduler", "ContinuousScheduler", "CustomScheduler", "CyclicUpdate", "DecayingProbabilityScheduler", "DecrementUpdate", "DeterministicTrend", "DiscreteScheduler", "DistributionCyclicUpdate", "DistributionDecrementUpdate", "DistributionIncrementUpdate", "DistributionLinearInterpolation", "DistributionNoUpdate", "DistributionStepWiseUpdate", "DistributionUpdate", "ExponentialDecay", "GeometricProgression", "IncrementUpdate", "LCBoundedDistributionUpdate", "LinearInterpolation", "MemorylessScheduler", "NoUpdate", "OrnsteinUhlenbeck", "OscillatingUpdate", "PeriodicScheduler", "PolynomialTrend", "RandomCategorical", "RandomScheduler", "RandomWalk", "RandomWalkWithDrift", "RandomWalkWithDriftAndTrend", "Scheduler", "SigmoidTransition", "StepWiseUpdate", "TargetReversion", "Track", "UniformDrift", "Update", "WindowScheduler"]

@@ -1,0 +1,73 @@
+"""The protocol that an environment's dynamics implement."""
+
+import abc
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from jax import Array
+from jax.typing import ArrayLike
+
+from nsjax.domains import Domain
+from nsjax.random import Rng
+from nsjax.settings import Settings
+from nsjax.spaces import Space
+
+Params = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A row of the table that validation, `nsjax list` and the docs all read.
+
+    `at_most` names another parameter that this one must not exceed.
+    """
+
+    name: str
+    default: Any
+    domain: Domain
+    meaning: str
+    at_most: str | None = None
+
+    @property
+    def valid_range(self) -> str:
+        return str(self.domain) + (f", at most {self.at_most}" if self.at_most else "")
+
+
+class Dynamics(Settings):
+    """One instance of a stationary MDP, as pure functions of its parameters. Its fields are its options.
+
+    The physical state is any pytree of arrays. Compute derived quantities in `step`, so that they follow
+    the parameters.
+    """
+
+    max_episode_steps: ClassVar[int | None] = None
+    deterministic: ClassVar[bool] = False
+    """Set this if `step` draws nothing. Planners then keep one outcome for each action."""
+
+    @property
+    @abc.abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]: ...
+
+    @property
+    @abc.abstractmethod
+    def action_space(self) -> Space: ...
+
+    @property
+    @abc.abstractmethod
+    def observation_space(self) -> Space: ...
+
+    @abc.abstractmethod
+    def reset(self, params: Params, rng: Rng) -> Any:
+        """A physical state drawn from the start distribution."""
+
+    @abc.abstractmethod
+    def step(self, params: Params, physical: Any, action: Array, rng: Rng) -> tuple[Any, ArrayLike, ArrayLike]:
+        """The next physical state, the reward, and whether the episode has terminated."""
+
+    @abc.abstractmethod
+    def observe(self, physical: Any) -> Array: ...
+
+    def offering(self, names: Collection[str]) -> Self:
+        """The variant that has the parameters `names`, for dynamics with more than one table."""
+        return self

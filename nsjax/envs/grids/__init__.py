@@ -1,0 +1,1 @@
+"""Grid worlds with slippery moves."""

@@ -1,0 +1,126 @@
+"""What the grid worlds share: a map, slippery moves, and exact transition tables."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nsjax.domains import FINITE
+from nsjax.envs.dynamics import Dynamics, Params
+from nsjax.errors import check_choice, invalid
+from nsjax.numerics import on_device, on_host, real_dtype
+from nsjax.random import Rng
+from nsjax.spaces import Discrete
+
+LETTERS = "SFHG"
+"""Start, frozen (ordinary ground), hole and goal."""
+
+LEFT, DOWN, RIGHT, UP = (0, -1), (1, 0), (0, 1), (-1, 0)
+
+
+class Transitions(NamedTuple):
+    """Every outcome, as `[cell, action, slip entry]`. Equal outcomes are not merged."""
+
+    probability: Array
+    next_cell: Array
+    reward: Array
+    terminated: Array
+
+
+class Grid(Dynamics):
+    """The state is the cell `row * columns + column`. Slip entry `i` turns the action by `turns[i]`.
+
+    The map is data, so maps of one size and one number of starts share compiled code.
+    """
+
+    shape: tuple[int, int] = eqx.field(static=True)
+    starts: Array
+    # One entry for each cell and direction, at `4 * cell + direction`.
+    next_cell: Array
+    reward: Array
+    terminated: Array
+
+    action_space: ClassVar = Discrete(4)
+    directions: ClassVar[tuple[tuple[int, int], ...]] = (LEFT, DOWN, RIGHT, UP)
+    turns: ClassVar[tuple[int, ...]] = (0, 1, -1)
+    default_rewards: ClassVar[Mapping[str, float]]
+
+    def _lay_out(
+        self,
+        rows: Sequence[str],
+        modified_rewards: Mapping[str, float] | None,
+        holes_end: bool = True,
+        holes_lead_to_start: bool = False,
+    ) -> None:
+        letters = np.array([list(row) for row in rows])
+        self.shape = height, width = letters.shape
+        row, column = np.indices(self.shape).reshape(2, -1, 1)
+        down, right = np.transpose(self.directions)
+        entered = np.clip(row + down, 0, height - 1) * width + np.clip(column + right, 0, width - 1)
+
+        kind = np.argmax(letters.reshape(-1, 1) == np.array(list(LETTERS)), axis=1)
+        start, _, hole, goal = kind == np.arange(len(LETTERS))[:, None]
+        ends = goal | (hole & holes_end)
+        starts = np.flatnonzero(start)
+        arrived = np.where(hole[entered] & holes_lead_to_start, starts[0], entered)
+
+        # A cell that ends the episode leads to itself and pays nothing.
+        over = ends[:, None]
+        payments = self._payments(modified_rewards)
+        self.starts = on_device(starts, np.int32)
+        self.next_cell = on_device(np.where(over, row * width + column, arrived).ravel(), np.int32)
+        self.reward = on_device((payments[kind[entered]] * ~over).ravel(), real_dtype())
+        self.terminated = on_device((over | ends[entered]).ravel())
+
+    def _payments(self, modified_rewards: Mapping[str, float] | None) -> Array:
+        """The reward for entering each kind of cell, in the order of `LETTERS`."""
+        if not isinstance(modified_rewards, Mapping | None):
+            raise invalid("modified_rewards", modified_rewards, "a dictionary such as {'H': -1}")
+        rewards = {**self.default_rewards, **(modified_rewards or {})}
+        for letter in rewards:
+            check_choice("cell in modified_rewards", letter, list(LETTERS))
+        parsed = [FINITE.parse(f"modified_rewards[{letter!r}]", rewards[letter]) for letter in LETTERS]
+        return on_host(on_device(on_host(parsed)))
+
+    @property
+    def observation_space(self) -> Discrete:
+        return Discrete(self.shape[0] * self.shape[1])
+
+    def slip(self, params: Params, cell: Array) -> Array:
+        """The slip vector for a move out of `cell`."""
+        return params["P"]
+
+    def reset(self, params: Params, rng: Rng) -> Array:
+        return self.starts[Discrete(len(self.starts)).sample(rng) if len(self.starts) > 1 else 0]
+
+    def step(self, params: Params, physical: Array, action: Array, rng: Rng) -> tuple[Array, Array, Array]:
+        *thresholds, total = itertools.accumulate(jnp.unstack(self.slip(params, physical)))
+        # Scaling by the total means that rounding cannot select an entry of probability zero.
+        draw, turn = rng.uniform() * total, self.turns[0]
+        for threshold, later_turn in zip(thresholds, self.turns[1:], strict=True):
+            turn = jnp.where(draw >= threshold, later_turn, turn)
+        return self._outcome(physical, action + turn)
+
+    def observe(self, physical: Array) -> Array:
+        return physical
+
+    def transitions(self, params: Params) -> Transitions:
+        """The exact model under `params`, such as `state.params` or `{"P": [0.8, 0.1, 0.1]}`."""
+        params = {name: jnp.asarray(value, self.reward.dtype) for name, value in params.items()}
+        cells = jnp.arange(self.observation_space.n)
+        outcomes = self._outcome(cells[:, None, None], jnp.add.outer(jnp.arange(4), jnp.array(self.turns)))
+        slips = jax.vmap(self.slip, (None, 0))(params, cells)
+        return Transitions(jnp.broadcast_to(slips[:, None], outcomes[0].shape), *outcomes)
+
+    def _outcome(self, cell: Array, direction: Array) -> tuple[Array, Array, Array]:
+        move = 4 * cell + (direction & 3)
+        next_cell, reward, terminated = (
+            table.at[move].get(mode="clip", wrap_negative_indices=False)
+            for table in (self.next_cell, self.reward, self.terminated)
+        )
+        return next_cell, reward, terminated

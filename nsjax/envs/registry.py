@@ -1,0 +1,44 @@
+"""From an id to dynamics. A family's module is imported when it is first asked for."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Collection
+from typing import Any
+
+from nsjax.envs.dynamics import Dynamics
+from nsjax.errors import check_choice, unknown
+
+_FACTORIES: dict[str, str | Callable[..., Dynamics]] = {
+    "CartPole-v1": "nsjax.envs.classic.cartpole:CartPole",
+    "Acrobot-v1": "nsjax.envs.classic.acrobot:Acrobot",
+    "MountainCar-v0": "nsjax.envs.classic.mountain_car:MountainCar",
+    "MountainCarContinuous-v0": "nsjax.envs.classic.mountain_car:MountainCarContinuous",
+    "Pendulum-v1": "nsjax.envs.classic.pendulum:Pendulum",
+    "FrozenLake-v1": "nsjax.envs.grids.frozen_lake:FrozenLake",
+    "CliffWalking-v1": "nsjax.envs.grids.cliff_walking:CliffWalking",
+    "Bridge-v0": "nsjax.envs.grids.bridge:Bridge",
+    "Ant-v5": "nsjax.envs.robots.ant:Ant",
+}
+
+
+def register(id: str, factory: Callable[..., Dynamics]) -> None:
+    """Make `nsjax.make(id, **options)` use `factory(**options)`, which may be a `Dynamics` class."""
+    if isinstance(_FACTORIES.get(id), str):
+        raise ValueError(f"{id!r} is a built-in environment; register yours under another id")
+    _FACTORIES[id] = factory
+
+
+def registered() -> tuple[str, ...]:
+    """The ids that `nsjax.make` accepts."""
+    return tuple(_FACTORIES)
+
+
+def build(id: str, options: dict[str, Any], other_keywords: Collection[str] = ()) -> Dynamics:
+    """The dynamics for `id`. `other_keywords` are the caller's own, to suggest for a misspelt option."""
+    entry = _FACTORIES[check_choice("environment", id, _FACTORIES)]
+    factory = pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+    accepted = inspect.signature(factory).parameters
+    if not any(option.kind is option.VAR_KEYWORD for option in accepted.values()):
+        for name in options.keys() - accepted.keys():
+            raise unknown(f"{id} option", name, [*accepted, *other_keywords])
+    return factory(**options)

@@ -1,0 +1,94 @@
+"""Arithmetic that XLA can vectorise and that float32 can carry, and small pytree helpers."""
+
+import functools
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.core import Tracer
+from jax.typing import ArrayLike
+
+Tree = TypeVar("Tree")
+
+NEVER = 2**31 - 1
+"""The largest time that the int32 clocks hold. It stands for infinity."""
+
+
+def real_dtype() -> np.dtype:
+    """float32, or float64 when JAX has it on."""
+    return jax.dtypes.canonicalize_dtype(float)
+
+
+def real(x: ArrayLike) -> Array:
+    return jnp.asarray(x, real_dtype())
+
+
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def on_host(tree: Tree) -> Tree:
+    """Concrete arrays as NumPy's, so that checking them compiles nothing, even under `jit`."""
+    return jax.tree.map(lambda x: np.asarray(x) if isinstance(x, Array) and not is_traced(x) else x, tree)
+
+
+def on_device(x: Any, dtype: Any = None) -> Array:
+    """A strongly typed array that stays concrete under `jit` unless `x` is traced."""
+    if is_traced(x):
+        array = jnp.asarray(x)
+        return array.astype(dtype or array.dtype)
+    with jax.ensure_compile_time_eval():
+        return jax.device_put(np.asarray(x, dtype))
+
+
+def select(condition: ArrayLike, if_true: Tree, if_false: Tree) -> Tree:
+    """`jnp.where` over pytrees. A leaf that both share is passed on, so `vmap` need not batch it."""
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
+
+
+def every(conditions: Iterable[Any]) -> Any:
+    """The conjunction of NumPy or traced booleans."""
+    return functools.reduce(operator.and_, conditions, np.True_)
+
+
+def all_finite(tree: Any) -> Array:
+    leaves = (x for x in jax.tree.leaves(tree) if jnp.issubdtype(x.dtype, jnp.floating))
+    return jnp.asarray(every(jnp.isfinite(x).all() for x in leaves))
+
+
+def compensated_add(total: Array, residual: Array, amount: ArrayLike) -> tuple[Array, Array]:
+    """Kahan's summation: the new total, and the part of it that rounding dropped."""
+    owed = amount + residual
+    new_total = total + owed
+    return new_total, owed - (new_total - total)
+
+
+def wrap_angle(angle: Array) -> Array:
+    """The same direction in [-pi, pi]."""
+    return angle - math.tau * jnp.round(angle / math.tau)
+
+
+def sincos(angle: Array) -> tuple[Array, Array]:
+    """Sine and cosine, in float32 to 2e-7 within 1,000 radians.
+
+    On CPU, XLA calls the C library once per element. A polynomial fuses and vectorises.
+    """
+    if angle.dtype != jnp.float32:
+        return jnp.sin(angle), jnp.cos(angle)
+    turns = jnp.round(angle * (2 / math.pi))
+    # pi/2 in two parts, the first so short that its product with `turns` is exact.
+    coarse = 201 / 128
+    x = jnp.clip((angle - turns * coarse) - turns * (math.pi / 2 - coarse), -1, 1)
+    x2 = x * x
+    sin = x + x * x2 * (-1 / 6 + x2 * (1 / 120 + x2 * (-1 / 5040 + x2 / 362880)))
+    cos = 1 + x2 * (-1 / 2 + x2 * (1 / 24 + x2 * (-1 / 720 + x2 / 40320)))
+    quadrant = turns.astype(jnp.int32)
+    odd = (quadrant & 1) != 0
+    sin, cos = jnp.where(odd, cos, sin), jnp.where(odd, -sin, cos)
+    opposite = (quadrant & 2) != 0
+    return jnp.where(opposite, -sin, sin), jnp.where(opposite, -cos, cos)

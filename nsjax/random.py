@@ -1,0 +1,108 @@
+"""Counter-based random streams.
+
+A draw is Threefry-2x32 (Salmon et al., 2011) of a seed, a stream's name and two counters, so nothing is
+split or carried from step to step. It is the cipher behind `jax.random`, written inline because on CPU
+JAX runs it as a loop that XLA can neither fuse nor vectorise.
+"""
+
+import dataclasses
+import hashlib
+import math
+from typing import Any, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from nsjax.numerics import real
+
+Words = tuple[Array, Array]
+"""64 bits as two uint32 arrays. Kept apart, each is contiguous across a batch."""
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+
+
+@jax.jit
+def threefry(key: Words, counter: Words) -> Words:
+    schedule = (*key, key[0] ^ key[1] ^ np.uint32(0x1BD11BDA))
+    left, right = counter[0] + key[0], counter[1] + key[1]
+    for block in range(1, 6):
+        for bits in _ROTATIONS[(block - 1) % 2]:
+            left = left + right
+            right = ((right << bits) | (right >> (32 - bits))) ^ left
+        left = left + schedule[block % 3]
+        right = right + schedule[(block + 1) % 3] + np.uint32(block)
+    return left, right
+
+
+def check_key(key: Any) -> Array:
+    """Raises unless `key` is one JAX key, typed or raw."""
+    if isinstance(key, Array | np.ndarray):
+        typed = jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+        if key.ndim == 0 if typed else key.ndim == 1 and key.dtype == np.uint32:
+            return jnp.asarray(key)
+    raise ValueError(f"key must be one JAX key, such as jax.random.key(0); got {jax.typeof(key)}")
+
+
+def seed_from(key: Array) -> Words:
+    """64 bits from a JAX key of any implementation."""
+    first, second = jax.random.bits(check_key(key), (2,), jnp.uint32)
+    return first, second
+
+
+class Rng(eqx.Module):
+    """One place in one stream. Like a JAX key it repeats its draws: take a `child` for independent ones."""
+
+    seed: Words
+    counter: tuple[ArrayLike, ArrayLike] = (0, 0)
+    name: str = eqx.field(static=True, default="")
+
+    def child(self, name: str | int) -> Self:
+        """An independent stream. The name is hashed while tracing, so this costs nothing at run time."""
+        return dataclasses.replace(self, name=f"{self.name}/{name}")
+
+    def at(self, major: ArrayLike, minor: ArrayLike = 0) -> Self:
+        """The same stream at another pair of counters."""
+        return dataclasses.replace(self, counter=(major, minor))
+
+    def salted(self, salt: ArrayLike) -> Self:
+        """An independent stream for each value of a traced integer. Zero changes nothing."""
+        return dataclasses.replace(self, seed=(self.seed[0] ^ _word(salt), self.seed[1]))
+
+    def words(self, shape: tuple[int, ...] = ()) -> Words:
+        """64 random bits for each element of `shape`."""
+        first, second = np.frombuffer(hashlib.sha256(self.name.encode()).digest()[:8], "<u4")
+        index = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
+        key = (self.seed[0] ^ first, (self.seed[1] ^ second) + index)
+        return threefry(key, (_word(self.counter[0]), _word(self.counter[1])))
+
+    def key(self) -> Array:
+        """A JAX key, for anything that `jax.random` offers."""
+        return jax.random.wrap_key_data(jnp.stack(self.words()), impl="threefry2x32")
+
+    def uniform(self, shape: tuple[int, ...] = ()) -> Array:
+        """Uniform draws strictly between 0 and 1."""
+        return _unit(self.words(shape)[0])
+
+    def uniforms(self, count: int, low: float = 0, high: float = 1) -> list[Array]:
+        """A few uniform scalars. Across a batch these are several times faster than one short vector."""
+        words = [word for pair in range(math.ceil(count / 2)) for word in self.child(pair).words()]
+        return [low + (high - low) * _unit(word) for word in words[:count]]
+
+    def normal(self, shape: tuple[int, ...] = ()) -> Array:
+        # 24 bits, centred: float32 holds them exactly, so neither end rounds to infinity.
+        centred = (real(self.words(shape)[0].astype(jnp.int32) >> 8) + 0.5) * 2.0**-23
+        return math.sqrt(2) * jax.lax.erf_inv(centred)
+
+
+def _word(x: ArrayLike) -> Array:
+    return jnp.asarray(x).astype(jnp.uint32)
+
+
+def _unit(word: Array) -> Array:
+    # 31 bits keep rare events possible, and give float32 and float64 the same draws to rounding.
+    unit = (real((word >> 1).astype(jnp.int32)) + 0.5) * 2.0**-31
+    return jnp.minimum(unit, 1 - jnp.finfo(unit.dtype).epsneg)

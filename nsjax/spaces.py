@@ -1,0 +1,98 @@
+"""What observations and actions look like."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nsjax.errors import invalid
+from nsjax.numerics import real, real_dtype
+from nsjax.random import Rng
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """The integers 0 to `n - 1`."""
+
+    n: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.int32)
+
+    def contains(self, x: Any) -> Any:
+        return (x >= 0) & (x < self.n)
+
+    def sample(self, rng: Rng) -> Array:
+        return (rng.uniform() * self.n).astype(self.dtype)
+
+    def cast(self, action: Any) -> Array:
+        """`action` in this space's shape and dtype. Raises if it has no such reading."""
+        array = jnp.asarray(action)
+        if array.shape != () or array.dtype.kind not in "iub":
+            raise invalid("action", action, str(self))
+        return array.astype(self.dtype)
+
+    def accepts(self, action: Any) -> Any:
+        return self.contains(action).all()
+
+    def mend(self, action: Array) -> Array:
+        """What stands in for an invalid action under `jit`: the nearest valid one."""
+        return jnp.clip(action, 0, self.n - 1)
+
+    def __str__(self) -> str:
+        return f"one integer from 0 to {self.n - 1}"
+
+
+@dataclass(frozen=True)
+class Box:
+    """Vectors of floats between `low` and `high`."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    @classmethod
+    def symmetric(cls, *high: float) -> "Box":
+        return cls(tuple(-bound for bound in high), high)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.low),)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return real_dtype()
+
+    def contains(self, x: Any) -> Any:
+        return ((x >= np.array(self.low, x.dtype)) & (x <= np.array(self.high, x.dtype))).all(-1)
+
+    def sample(self, rng: Rng) -> Array:
+        low, high = np.array((self.low, self.high), self.dtype)
+        return low + (high - low) * rng.uniform(self.shape)
+
+    def cast(self, action: Any) -> Array:
+        """`action` in this space's shape and dtype. Raises if it has no such reading."""
+        array = jnp.atleast_1d(real(action))
+        if array.shape != self.shape:
+            raise invalid("action", action, str(self))
+        return array
+
+    def accepts(self, action: Any) -> Any:
+        """An action past the bounds is valid, as in Gymnasium: the dynamics clip it, and may charge for it."""
+        return (abs(action) < np.inf).all()
+
+    def mend(self, action: Array) -> Array:
+        """What stands in for an invalid action under `jit`: zero for each entry that is not finite."""
+        return jnp.where(jnp.isfinite(action), action, 0)
+
+    def __str__(self) -> str:
+        return f"a vector of {len(self.low)} finite number{'s' * (len(self.low) > 1)}"
+
+
+Space = Discrete | Box
