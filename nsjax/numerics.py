@@ -61,11 +61,36 @@ def all_finite(tree: Any) -> Array:
     return jnp.asarray(every(jnp.isfinite(x).all() for x in leaves))
 
 
+def computed_once(tree: Tree) -> Tree:
+    """The same finite values, which XLA will store and not work out again for each of their users.
+
+    On CPU, XLA gives each output a loop of its own and copies all the cheap arithmetic behind it into
+    every loop, optimisation barriers or not. It never copies a division, so this divides by a one that
+    it cannot see through. Infinities become NaN, and integers are left as they are.
+    """
+
+    def pin(x: Array) -> Array:
+        if x.dtype == bool:
+            return pin(x.astype(jnp.float32)) > 0
+        return x / (x * 0 + 1) if jnp.issubdtype(x.dtype, jnp.floating) else x
+
+    return jax.tree.map(pin, tree)
+
+
 def compensated_add(total: Array, residual: Array, amount: ArrayLike) -> tuple[Array, Array]:
     """Kahan's summation: the new total, and the part of it that rounding dropped."""
     owed = amount + residual
     new_total = total + owed
     return new_total, owed - (new_total - total)
+
+
+def remainder(time: Array, period: Any) -> Array:
+    """`time % period` for int32 times, exactly. A CPU has no vector instruction for integer division."""
+    inverse = 1 / jnp.float32(period)
+    # The first estimate of the quotient has float32's 24 bits, and the second supplies the rest.
+    for _ in range(2):
+        time = time - jnp.floor(jnp.float32(time) * inverse).astype(jnp.int32) * period
+    return jnp.where(time < 0, time + period, jnp.where(time >= period, time - period, time))
 
 
 def wrap_angle(angle: Array) -> Array:

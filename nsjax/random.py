@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from nsjax.numerics import real
+from nsjax.numerics import computed_once, real
 
 Words = tuple[Array, Array]
 """64 bits as two uint32 arrays. Kept apart, each is contiguous across a batch."""
@@ -95,7 +95,7 @@ class Rng(eqx.Module):
     def normal(self, shape: tuple[int, ...] = ()) -> Array:
         # 24 bits, centred: float32 holds them exactly, so neither end rounds to infinity.
         centred = (real(self.words(shape)[0].astype(jnp.int32) >> 8) + 0.5) * 2.0**-23
-        return math.sqrt(2) * jax.lax.erf_inv(centred)
+        return computed_once(math.sqrt(2) * jax.lax.erf_inv(computed_once(centred)))
 
 
 def _word(x: ArrayLike) -> Array:
@@ -105,4 +105,4 @@ def _word(x: ArrayLike) -> Array:
 def _unit(word: Array) -> Array:
     # 31 bits keep rare events possible, and give float32 and float64 the same draws to rounding.
     unit = (real((word >> 1).astype(jnp.int32)) + 0.5) * 2.0**-31
-    return jnp.minimum(unit, 1 - jnp.finfo(unit.dtype).epsneg)
+    return computed_once(jnp.minimum(unit, 1 - jnp.finfo(unit.dtype).epsneg))

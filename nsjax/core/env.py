@@ -16,7 +16,7 @@ from nsjax.core.state import Observation, State, Step, Truth
 from nsjax.drift import Track, Update
 from nsjax.envs.dynamics import Dynamics, Params
 from nsjax.errors import invalid
-from nsjax.numerics import all_finite, is_traced, on_device, real, select
+from nsjax.numerics import all_finite, computed_once, is_traced, on_device, real, select
 from nsjax.random import Rng, Words, seed_from
 from nsjax.spaces import Space
 
@@ -156,10 +156,10 @@ class Env(eqx.Module):
         moved, reward, terminated = self.dynamics.step(
             state.params, state.physical, space.mend(action), state.stream("transition")
         )
-        reward = real(reward)
+        moved, reward = computed_once(moved), real(reward)
 
         running = ~state.terminated & (state.t < self.max_episode_steps)
-        finite = all_finite((moved, reward))
+        finite = computed_once(all_finite((moved, reward)))
         state = replace(
             state,
             physical=select(running & finite, moved, state.physical),

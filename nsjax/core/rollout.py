@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.core.agent import AnyAgent, choose
-from nsjax.core.batch import reset_instance
+from nsjax.core.batch import reset_instance, scan_by_columns
 from nsjax.core.env import Env
 from nsjax.core.state import Observation, State, Truth
 from nsjax.domains import count
 from nsjax.errors import check_choice, invalid
-from nsjax.numerics import compensated_add, real, select
+from nsjax.numerics import compensated_add, computed_once, real, select
 
 
 class Totals(NamedTuple):
@@ -90,7 +90,7 @@ def rollout(
 def _rollout(
     env: Env, agent: AnyAgent, start: Array | State, num_envs: int, num_steps: int, kept: frozenset[str]
 ) -> Trajectory:
-    def advance(carry: tuple[State, Array, Array], _: None) -> tuple[tuple[State, Array, Array], dict]:
+    def advance(carry: tuple[State, Array, Array]) -> tuple[tuple[State, Array, Array], dict]:
         state, total, residual = carry
         action = choose(env, agent, state)
         moved, step = env.step(state, action)
@@ -104,20 +104,18 @@ def _rollout(
             "params": moved.params,
             "truth": moved.truth,
         }
-        state = select(step.terminated | step.truncated, env.next_episode(moved)[0], moved)
+        state = select(computed_once(step.terminated | step.truncated), env.next_episode(moved)[0], moved)
         recorded = {name: _keep(name, value, kept) for name, value in fields.items()}
         return (state, *compensated_add(total, residual, step.reward)), recorded
 
-    def run(state: State) -> tuple[State, Totals, dict]:
-        (end, total, _), recorded = jax.lax.scan(advance, (state, real(0), real(0)), length=num_steps)
+    def run(first: Array | State) -> tuple[State, Totals, dict]:
+        state = first if isinstance(first, State) else reset_instance(env, start, first)
+        (end, total, _), recorded = scan_by_columns(advance, (state, real(0), real(0)), num_steps)
         return end, Totals(total, end.episode - state.episode), recorded
 
-    if isinstance(start, State):
-        end, totals, recorded = jax.vmap(run, out_axes=(0, 0, 1))(start)
-    else:
-        end, totals, recorded = jax.vmap(lambda i: run(reset_instance(env, start, i)), out_axes=(0, 0, 1))(
-            jnp.arange(num_envs)
-        )
+    # Resetting inside the `vmap` leaves the parameters that do not drift unbatched.
+    firsts = start if isinstance(start, State) else jnp.arange(num_envs)
+    end, totals, recorded = jax.vmap(run, out_axes=(0, 0, 1))(firsts)
     return Trajectory(totals, final_state=_keep("final_state", end, kept), **recorded)
 
 

@@ -13,7 +13,7 @@ from jax import Array
 from nsjax.domains import NON_NEGATIVE, UNIT, ListOf, Whole
 from nsjax.drift.base import Scheduler, seed_setting
 from nsjax.errors import invalid
-from nsjax.numerics import NEVER, on_device, on_host, real
+from nsjax.numerics import NEVER, on_device, on_host, real, remainder
 from nsjax.random import Rng
 from nsjax.settings import Number, setting
 
@@ -37,7 +37,7 @@ class PeriodicScheduler(Scheduler):
         self.period, self.start, self.end = period, start, end
 
     def due(self, t: Array, rng: Rng) -> Array:
-        return t % self.period == 0
+        return remainder(t, self.period) == 0
 
 
 class BurstScheduler(Scheduler):
@@ -52,7 +52,7 @@ class BurstScheduler(Scheduler):
         self.on_duration, self.off_duration, self.start, self.end = on_duration, off_duration, start, end
 
     def due(self, t: Array, rng: Rng) -> Array:
-        return t % (self.on_duration + self.off_duration) < self.on_duration
+        return remainder(t, self.on_duration + self.off_duration) < self.on_duration
 
     def requirements(self) -> Iterator[tuple[Any, str]]:
         yield from super().requirements()

@@ -13,7 +13,7 @@ from jax import Array
 from nsjax.domains import FINITE
 from nsjax.envs.dynamics import Dynamics, Params
 from nsjax.errors import check_choice, invalid
-from nsjax.numerics import on_device, on_host, real_dtype
+from nsjax.numerics import computed_once, on_device, on_host, real, real_dtype
 from nsjax.random import Rng
 from nsjax.spaces import Discrete
 
@@ -104,7 +104,7 @@ class Grid(Dynamics):
         draw, turn = rng.uniform() * total, self.turns[0]
         for threshold, later_turn in zip(thresholds, self.turns[1:], strict=True):
             turn = jnp.where(draw >= threshold, later_turn, turn)
-        return self._outcome(physical, action + turn)
+        return self._outcome(physical, computed_once(real(action + turn)).astype(jnp.int32))
 
     def observe(self, physical: Array) -> Array:
         return physical

@@ -1,0 +1,1 @@
+"""Gymnasium's MuJoCo robots. A task is written once, over any back end of `nsjax.physics`."""
