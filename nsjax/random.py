@@ -68,6 +68,10 @@ class Rng(eqx.Module):
         """The same stream at another pair of counters."""
         return dataclasses.replace(self, counter=(major, minor))
 
+    def advanced(self, steps: ArrayLike) -> Self:
+        """The same stream, further along its minor counter."""
+        return self.at(self.counter[0], self.counter[1] + steps)
+
     def salted(self, salt: ArrayLike) -> Self:
         """An independent stream for each value of a traced integer. Zero changes nothing."""
         return dataclasses.replace(self, seed=(self.seed[0] ^ _word(salt), self.seed[1]))

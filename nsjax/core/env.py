@@ -102,6 +102,10 @@ class Env(eqx.Module):
             relative_time=state.t,
         )
 
+    def ended(self, state: State) -> Array:
+        """Whether the episode has terminated or been truncated."""
+        return state.terminated | (state.t >= self.max_episode_steps)
+
     def freeze(self, mode: ArrayLike = True) -> Self:
         """A copy that holds the parameters still while time runs on. It steps the same states."""
         if jnp.result_type(mode) != bool or jnp.ndim(mode):
@@ -158,7 +162,7 @@ class Env(eqx.Module):
         )
         moved, reward = computed_once(moved), real(reward)
 
-        running = ~state.terminated & (state.t < self.max_episode_steps)
+        running = ~self.ended(state)
         finite = computed_once(all_finite((moved, reward)))
         state = replace(
             state,

@@ -49,17 +49,14 @@ def _evaluate(env: Env, agent: AnyAgent, key: Array, num_envs: int, in_a_row: in
     limit = jnp.where(env.max_episode_steps == NEVER, FALLBACK_LIMIT, env.max_episode_steps)
     env = replace(env, max_episode_steps=limit)
 
-    def running(state: State) -> Array:
-        return ~state.terminated & (state.t < limit)
-
     def advance(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
         state, total, residual = carry
         moved, step = env.step(state, choose(env, agent, state))
-        return select(running(state), (moved, *compensated_add(total, residual, step.reward)), carry)
+        return select(env.ended(state), carry, (moved, *compensated_add(total, residual, step.reward)))
 
     def play(state: State, _: None) -> tuple[State, Scores]:
         end, total, _ = jax.lax.while_loop(
-            lambda carry: anywhere(running(carry[0])), advance, (state, real(0), real(0))
+            lambda carry: anywhere(~env.ended(carry[0])), advance, (state, real(0), real(0))
         )
         return env.next_episode(end)[0], Scores(total, end.t, end.terminated, end.truth.diverged)
 

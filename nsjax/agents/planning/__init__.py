@@ -1,0 +1,1 @@
+"""Agents that search a planning model."""
