@@ -2,6 +2,7 @@
 
 from nsjax import drift
 from nsjax.core.agent import Agent
+from nsjax.core.conformance import ConformanceError, check_env
 from nsjax.core.env import Env, PlanningModel
 from nsjax.core.evaluate import Scores, evaluate
 from nsjax.core.make import make
@@ -9,4 +10,23 @@ from nsjax.core.rollout import Trajectory, rollout
 from nsjax.core.state import Observation, State, Step
 from nsjax.envs import Dynamics, Parameter, register, registered
 
-__all__ = ["Agent", "Dynamics", "Env", "Observation", "Parameter", "PlanningModel", "Scores", "State", "Step", "Trajectory", "drift", "evaluate", "make", "register", "registered", "rollout"]
+__all__ = [
+    "Agent",
+    "ConformanceError",
+    "Dynamics",
+    "Env",
+    "Observation",
+    "Parameter",
+    "PlanningModel",
+    "Scores",
+    "State",
+    "Step",
+    "Trajectory",
+    "check_env",
+    "drift",
+    "evaluate",
+    "make",
+    "register",
+    "registered",
+    "rollout",
+]

@@ -1,4 +1,4 @@
-"""Sets of valid values. One domain checks input at construction, screens it under `jit` and describes itself."""
+"""Sets of valid values. A domain checks input at construction, screens it under `jit` and names itself."""
 
 import abc
 import math

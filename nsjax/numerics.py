@@ -79,7 +79,7 @@ def computed_once(tree: Tree) -> Tree:
 
 def compensated_add(total: Array, residual: Array, amount: ArrayLike) -> tuple[Array, Array]:
     """Kahan's summation: the new total, and the part of it that rounding dropped."""
-    owed = amount + residual
+    owed = residual + amount
     new_total = total + owed
     return new_total, owed - (new_total - total)
 

@@ -41,7 +41,7 @@ def threefry(key: Words, counter: Words) -> Words:
 def check_key(key: Any) -> Array:
     """Raises unless `key` is one JAX key, typed or raw."""
     if isinstance(key, Array | np.ndarray):
-        typed = jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+        typed = jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
         if key.ndim == 0 if typed else key.ndim == 1 and key.dtype == np.uint32:
             return jnp.asarray(key)
     raise ValueError(f"key must be one JAX key, such as jax.random.key(0); got {jax.typeof(key)}")

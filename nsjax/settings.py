@@ -36,7 +36,17 @@ def size(default: int, low: int = 1) -> Any:
     return field
 
 
-class Settings(eqx.Module):
+class Module(eqx.Module):
+    """A Module with ordinary bound methods.
+
+    Equinox makes each one a pytree. That takes longer than a CartPole step, and it cannot be hashed, so
+    `jax.lax.scan(env.step, ...)` would fail.
+    """
+
+    __getattribute__ = object.__getattribute__
+
+
+class Settings(Module):
     """A module that raises at construction for bad settings, or reports them if they are traced."""
 
     def requirements(self) -> Iterator[tuple[Any, str]]:

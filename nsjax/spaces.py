@@ -84,7 +84,7 @@ class Box:
         return array
 
     def accepts(self, action: Any) -> Any:
-        """An action past the bounds is valid, as in Gymnasium: the dynamics clip it, and may charge for it."""
+        """An action past the bounds is valid, as in Gymnasium: the dynamics clip it."""
         return (abs(action) < np.inf).all()
 
     def mend(self, action: Array) -> Array:

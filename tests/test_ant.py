@@ -82,8 +82,18 @@ def test_a_drifted_step_in_contact_equals_gymnasium(backend, x64):
 @pytest.mark.parametrize(
     "options",
     [
-        {"forward_reward_weight": 2, "ctrl_cost_weight": 0.1, "contact_cost_weight": 0.01, "healthy_reward": 3},
-        {"healthy_z_range": (0.45, 0.7), "contact_force_range": (-5, 2), "main_body": "aux_1", "frame_skip": 1},
+        {
+            "forward_reward_weight": 2,
+            "ctrl_cost_weight": 0.1,
+            "contact_cost_weight": 0.01,
+            "healthy_reward": 3,
+        },
+        {
+            "healthy_z_range": (0.45, 0.7),
+            "contact_force_range": (-5, 2),
+            "main_body": "aux_1",
+            "frame_skip": 1,
+        },
         {"terminate_when_unhealthy": False, "healthy_z_range": (0.45, 0.7), "main_body": 4, "frame_skip": 3},
         {"exclude_current_positions_from_observation": False, "include_cfrc_ext_in_observation": False},
         {"scale_inertia": True},
@@ -130,7 +140,9 @@ def test_another_model_with_another_integrator(backend, tmp_path):
     with open(gymnasium.make("Ant-v5").unwrapped.fullpath) as original:
         path.write_text(original.read().replace('integrator="RK4"', 'integrator="Euler"'))
     params, before, actions, after, _, reward, _ = gymnasium_steps(20, xml_file=str(path))
-    state, step = step_from(nsjax.make("Ant-v5", DRIFT, xml_file=path, backend=backend), params, before, actions)
+    state, step = step_from(
+        nsjax.make("Ant-v5", DRIFT, xml_file=path, backend=backend), params, before, actions
+    )
     np.testing.assert_allclose(state.physical.qvel, after.qvel, atol=1e-3)
     np.testing.assert_allclose(step.reward, reward, atol=1e-3)
 
@@ -182,7 +194,9 @@ def test_bad_masses_and_frictions_are_refused():
     env = nsjax.make("Ant-v5", drift)
     state, _ = env.step(env.reset(KEY)[0], np.zeros(8))
     assert all(state.truth.refused.values())
-    assert state.params == pytest.approx({"gravity": -9.81, "torso_mass": 0.32725, "floor_friction": 1}, rel=1e-4)
+    assert state.params == pytest.approx(
+        {"gravity": -9.81, "torso_mass": 0.32725, "floor_friction": 1}, rel=1e-4
+    )
 
 
 @pytest.mark.parametrize(

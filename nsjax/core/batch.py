@@ -20,7 +20,7 @@ def reset_instance(env: Env, key: Array, index: Array) -> State:
 
 
 def scan_by_columns(body: Callable[[Tree], tuple[Tree, Any]], first: Tree, length: int) -> tuple[Tree, Any]:
-    """`lax.scan`, with short vectors carried as scalars: across a batch those vectorise, and `[n, 3]` does not."""
+    """`lax.scan`, carrying short vectors as scalars: in a batch `[n]` vectorises, and `[n, 3]` does not."""
 
     def split(tree: Tree) -> Any:
         return jax.tree.map(lambda x: jnp.unstack(x) if x.ndim == 1 and 0 < len(x) <= 4 else x, tree)

@@ -11,13 +11,14 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from nsjax.core.constraints import allowed
+from nsjax.core.drifting import apply_drift
 from nsjax.core.state import Observation, State, Step, Truth
-from nsjax.drift import Track, Update
+from nsjax.drift import Update
 from nsjax.envs.dynamics import Dynamics, Params
 from nsjax.errors import invalid
 from nsjax.numerics import all_finite, computed_once, is_traced, on_device, real, select
 from nsjax.random import Rng, Words, seed_from
+from nsjax.settings import Module
 from nsjax.spaces import Space
 
 Level = Literal["none", "basic", "detailed"]
@@ -26,7 +27,7 @@ Level = Literal["none", "basic", "detailed"]
 _compiled = partial(jax.jit, inline=True)
 
 
-class Env(eqx.Module):
+class Env(Module):
     """An environment, built by `nsjax.make`. It is a pytree, and its methods are pure.
 
     Attributes:
@@ -98,7 +99,9 @@ class Env(eqx.Module):
                 name: truth.changed[name].astype(jnp.int32) if level != "none" else jnp.int32(0)
                 for name in self.watched
             },
-            delta_change={name: truth.delta[name] if level == "detailed" else real(0) for name in self.watched},
+            delta_change={
+                name: truth.delta[name] if level == "detailed" else real(0) for name in self.watched
+            },
             relative_time=state.t,
         )
 
@@ -108,7 +111,11 @@ class Env(eqx.Module):
 
     def freeze(self, mode: ArrayLike = True) -> Self:
         """A copy that holds the parameters still while time runs on. It steps the same states."""
-        if jnp.result_type(mode) != bool or jnp.ndim(mode):
+        if (
+            not isinstance(mode, bool | np.bool_ | Array)
+            or jnp.result_type(mode).kind != "b"
+            or jnp.ndim(mode)
+        ):
             raise invalid("mode", mode, "True or False")
         return replace(self, frozen=on_device(mode))
 
@@ -154,16 +161,19 @@ class Env(eqx.Module):
 
     @_compiled
     def _step(self, state: State, action: ArrayLike) -> tuple[State, Step]:
+        # The counters leave out all that the agent can affect, so a key gives one path whatever it does.
+        rng = Rng(state.seed, (0 if self.clock == "lifetime" else state.episode, state.clock), "drift")
+        state = replace(state, truth=self._quiet_truth())
+        state = apply_drift(self.drift, self.dynamics.parameters, state, rng, ~self.frozen & self.well_formed)
+
         space = self.action_space
         action = space.cast(action)
-        state = self._drift(state)
         moved, reward, terminated = self.dynamics.step(
             state.params, state.physical, space.mend(action), state.stream("transition")
         )
         moved, reward = computed_once(moved), real(reward)
 
-        running = ~self.ended(state)
-        finite = computed_once(all_finite((moved, reward)))
+        running, finite = ~self.ended(state), computed_once(all_finite((moved, reward)))
         state = replace(
             state,
             physical=select(running & finite, moved, state.physical),
@@ -176,32 +186,6 @@ class Env(eqx.Module):
         )
         return state, self._report(state, jnp.where(running & finite, reward, 0))
 
-    def _drift(self, state: State) -> State:
-        # The counters leave out all that the agent can affect, so a key gives one path whatever it does.
-        rng = Rng(state.seed, (0 if self.clock == "lifetime" else state.episode, state.clock), "drift")
-        before, proposed, fired = {}, {}, {}
-        for name, update in self.drift.items():
-            before[name] = Track(state.params[name], state.residuals[name], state.memories[name])
-            track, due = update(before[name], state.clock, rng.child(name))
-            fired[name] = due & ~self.frozen & self.well_formed
-            proposed[name] = select(fired[name], replace(track, skipped=False), before[name])
-
-        verdicts = allowed(self.dynamics.parameters, state.params, {n: y.value for n, y in proposed.items()})
-        after = {name: select(verdicts[name], proposed[name], before[name]) for name in self.drift}
-        quiet = self._quiet_truth()
-        return replace(
-            state,
-            params=state.params | {name: y.value for name, y in after.items()},
-            residuals={name: y.residual for name, y in after.items()},
-            # A refused value still uses up its list entry.
-            memories={name: y.memory for name, y in proposed.items()},
-            truth=quiet._replace(
-                changed=quiet.changed | {name: fired[name] & verdicts[name] for name in self.drift},
-                delta=quiet.delta | {n: u.size_of_change(before[n], after[n]) for n, u in self.drift.items()},
-                refused=quiet.refused | {name: fired[name] & ~verdicts[name] for name in self.drift},
-            ),
-        )
-
     def _quiet_truth(self) -> Truth:
         no = dict.fromkeys(self.watched, jnp.bool(False))
         return Truth(no, dict.fromkeys(self.watched, real(0)), no, jnp.bool(False), ~self.well_formed)
@@ -210,7 +194,7 @@ class Env(eqx.Module):
         return Step(self.observe(state), real(reward), state.terminated, state.t >= self.max_episode_steps)
 
 
-class PlanningModel(eqx.Module):
+class PlanningModel(Module):
     """What a planner is given: an environment and a state, both without what the agent may not know."""
 
     env: Env

@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 
-from nsjax.core.constraints import allowed
+from nsjax.core.drifting import allowed
 from nsjax.core.env import Env, Level
 from nsjax.domains import Whole
 from nsjax.drift import Track, Update
@@ -91,7 +91,9 @@ def _dynamics(id: str | Dynamics, options: dict[str, Any]) -> Dynamics:
         keywords = [name for name in inspect.signature(make).parameters if name not in ("id", "options")]
         id = registry.build(id, options, keywords)
     elif options:
-        raise ValueError(f"Unknown keywords {', '.join(options)}; give a Dynamics its options when you build it")
+        raise ValueError(
+            f"Unknown keywords {', '.join(options)}; give a Dynamics its options when you build it"
+        )
     return _with_array_leaves(id)
 
 

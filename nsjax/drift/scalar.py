@@ -178,7 +178,9 @@ class RandomWalkWithDriftAndTrend(Update):
     seed: Any = seed_setting()
 
     def apply(self, y: Track, t: Array, rng: Rng) -> Track:
-        return y.add(self.alpha + self.slope * real(t) + self.mu + self.sigma * rng.salted(self.seed).normal())
+        return y.add(
+            self.alpha + self.slope * real(t) + self.mu + self.sigma * rng.salted(self.seed).normal()
+        )
 
 
 class BoundedRandomWalk(Update):

@@ -66,7 +66,9 @@ class DiscreteScheduler(Scheduler):
 
     event_list: Array = setting(ListOf(Whole()))
 
-    def __init__(self, event_list: Collection[int] | Array, start: Number = 0, end: Number = math.inf) -> None:
+    def __init__(
+        self, event_list: Collection[int] | Array, start: Number = 0, end: Number = math.inf
+    ) -> None:
         self.event_list = _sorted(ListOf(Whole()).parse("event_list", event_list))
         self.start, self.end = start, end
 
@@ -124,7 +126,9 @@ class CustomScheduler(Scheduler):
         except (TypeError, jax.errors.JAXIndexError):
             # Plain Python, such as `t in {3, 7}`, cannot take a traced time.
             answer = jax.ShapeDtypeStruct((), bool)
-            return jax.pure_callback(self._ask_host, answer, t, self.start, self.end, vmap_method="broadcast_all")
+            return jax.pure_callback(
+                self._ask_host, answer, t, self.start, self.end, vmap_method="broadcast_all"
+            )
 
     def _ask_host(self, *arrays: Array) -> np.ndarray:
         t, start, end = map(np.asarray, arrays)

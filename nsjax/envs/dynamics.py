@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import equinox as eqx
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -41,28 +42,23 @@ class Dynamics(Settings):
     the parameters.
     """
 
+    # Give each of these as a class attribute, or as a property if it depends on the options.
+    parameters: eqx.AbstractVar[tuple[Parameter, ...]]
+    action_space: eqx.AbstractVar[Space]
+    observation_space: eqx.AbstractVar[Space]
+
     max_episode_steps: ClassVar[int | None] = None
     deterministic: ClassVar[bool] = False
     """Set this if `step` draws nothing. Planners then keep one outcome for each action."""
-
-    @property
-    @abc.abstractmethod
-    def parameters(self) -> tuple[Parameter, ...]: ...
-
-    @property
-    @abc.abstractmethod
-    def action_space(self) -> Space: ...
-
-    @property
-    @abc.abstractmethod
-    def observation_space(self) -> Space: ...
 
     @abc.abstractmethod
     def reset(self, params: Params, rng: Rng) -> Any:
         """A physical state drawn from the start distribution."""
 
     @abc.abstractmethod
-    def step(self, params: Params, physical: Any, action: Array, rng: Rng) -> tuple[Any, ArrayLike, ArrayLike]:
+    def step(
+        self, params: Params, physical: Any, action: Array, rng: Rng
+    ) -> tuple[Any, ArrayLike, ArrayLike]:
         """The next physical state, the reward, and whether the episode has terminated."""
 
     @abc.abstractmethod

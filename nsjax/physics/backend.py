@@ -2,7 +2,7 @@
 
 import abc
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from jax import Array
 
@@ -31,6 +31,7 @@ class Backend(abc.ABC):
 
     model: Model
     substeps: int
+    name: ClassVar[str]
 
     @abc.abstractmethod
     def body_positions(self, qpos: Array) -> Array:

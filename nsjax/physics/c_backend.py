@@ -23,6 +23,8 @@ _INERTIAL = ("body_mass", "body_inertia")
 
 @dataclass(frozen=True)
 class CBackend(Backend):
+    name = "mujoco"
+
     def body_positions(self, qpos: Array) -> Array:
         like = jax.ShapeDtypeStruct((self.model.compiled.nbody, 3), qpos.dtype)
         return self._on_host(_Pool.body_positions, like, qpos)
@@ -41,7 +43,9 @@ class CBackend(Backend):
 
         def call(*raw: Any) -> list[np.ndarray]:
             batch_shape = raw[0].shape[: -len(shapes[0]) - 1]
-            rows = [np.asarray(x).view(dtype).reshape(-1, *shape) for x, shape in zip(raw, shapes, strict=True)]
+            rows = [
+                np.asarray(x).view(dtype).reshape(-1, *shape) for x, shape in zip(raw, shapes, strict=True)
+            ]
             pool = _pool(self, math.prod(batch_shape))
             with pool.lock, np.errstate(all="ignore"):
                 results = jax.tree.leaves(method(pool, *jax.tree.unflatten(given_tree, rows)))
@@ -60,7 +64,7 @@ class _Pool:
 
     def __init__(self, backend: CBackend, size: int) -> None:
         self.model, self.substeps = backend.model, backend.substeps
-        self.batch = Batch(_with_force_sensor(self.model), size, nthread=1 if size == 1 else 0)
+        self.batch: Any = Batch(_with_force_sensor(self.model), size, nthread=1 if size == 1 else 0)
         self.outputs = RobotState(*map(self.batch.bind, RobotState._fields))
         self.qacc = self.batch.bind("qacc")
         self.lock = threading.Lock()

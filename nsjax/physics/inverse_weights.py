@@ -1,5 +1,7 @@
 """The constants that a change of mass makes stale: what `mj_setConst` derives, which MJX lacks."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import jax.scipy.linalg
 import numpy as np
@@ -26,7 +28,7 @@ def mass_constants(model: Model, body_mass: Array, body_inertia: Array) -> dict[
 
 
 def _at_rest(model: Model) -> tuple[Array, Array]:
-    """At `qpos0`: the Jacobians `[body, translation or rotation, principal axis, dof]` and the mass matrix."""
+    """At `qpos0`: Jacobians by `[body, translation or rotation, principal axis, dof]`, and the mass matrix."""
     nominal = model.compiled
     data = mj.MjData(nominal)
     mj.mj_forward(nominal, data)
@@ -39,7 +41,7 @@ def _at_rest(model: Model) -> tuple[Array, Array]:
     return real(np.einsum("byx,bkyi->bkxi", data.ximat.reshape(-1, 3, 3), jacobian)), real(mass_matrix)
 
 
-def _mean_over_axes(nominal: "mj.MjModel") -> np.ndarray:
+def _mean_over_axes(nominal: Any) -> np.ndarray:
     """Averages each triple of dofs in a free or ball joint."""
     first = nominal.jnt_dofadr[nominal.dof_jntid]
     group = first + (np.arange(nominal.nv) - first) // 3 * 3
@@ -47,7 +49,7 @@ def _mean_over_axes(nominal: "mj.MjModel") -> np.ndarray:
     return together / together.sum(1, keepdims=True)
 
 
-def _subtrees(nominal: "mj.MjModel") -> np.ndarray:
+def _subtrees(nominal: Any) -> np.ndarray:
     """`[a, b]` is whether body `b` is in the subtree of `a`."""
     contains = np.eye(nominal.nbody, dtype=bool)
     for body in range(nominal.nbody - 1, 0, -1):

@@ -27,6 +27,8 @@ mjx: Any = mujoco.mjx
 
 @dataclass(frozen=True)
 class MjxBackend(Backend):
+    name = "mjx"
+
     def __post_init__(self) -> None:
         nominal = self.model.compiled
         if nominal.tendon_limited.any() or nominal.tendon_frictionloss.any():

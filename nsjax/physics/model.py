@@ -34,10 +34,12 @@ class Model:
         spec = mj.MjSpec.from_file(str(path.absolute()))
         compiled = spec.compile()
         if compiled.na or compiled.nhistory:
-            raise ValueError(f"{xml_file} has actuators or sensors with a state of their own, which nsjax lacks")
+            raise ValueError(
+                f"{xml_file} has actuators or sensors with a state of their own, which nsjax lacks"
+            )
         binary = np.zeros(mj.mj_sizeModel(compiled), np.uint8)
         mj.mj_saveModel(compiled, None, binary)
-        return cls(hashlib.sha256(binary).hexdigest(), spec, compiled)
+        return cls(hashlib.sha256(binary.data).hexdigest(), spec, compiled)
 
     def __deepcopy__(self, memo: dict) -> Self:
         return self

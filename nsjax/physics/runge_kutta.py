@@ -35,7 +35,11 @@ def rk4_step(
         shift, velocity = reach * dt * rate, qvel + reach * dt * acceleration
         acceleration, data = evaluate(_displace(model, qpos, shift), velocity, data)
         rate = _rate_of_shift(model, shift, velocity)
-        return (rate, acceleration), (mean_rate + weight * rate, mean_acceleration + weight * acceleration), data
+        return (
+            (rate, acceleration),
+            (mean_rate + weight * rate, mean_acceleration + weight * acceleration),
+            data,
+        )
 
     zeros = (xp.zeros_like(qvel),) * 2
     _, (rate, acceleration), data = fori_loop(0, len(_TABLEAU), stage, (zeros, zeros, data))

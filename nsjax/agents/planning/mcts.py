@@ -108,7 +108,9 @@ class MCTS(Agent):
         q_values = jnp.where(visits > 0, means, -jnp.inf)
         return Plan(_best(q_values, rng.child("choice")), q_values, visits.astype(jnp.int32))
 
-    def _descend(self, rng: Rng, model: PlanningModel, tree: Tree, path: _Path) -> tuple[_Walker, _Path, Array]:
+    def _descend(
+        self, rng: Rng, model: PlanningModel, tree: Tree, path: _Path
+    ) -> tuple[_Walker, _Path, Array]:
         """Follow the tree to a new outcome or the episode's end. Also gives the batch's greatest depth."""
 
         def going(walker: _Walker) -> Array:
@@ -137,7 +139,9 @@ class MCTS(Agent):
     def _expand(self, model: PlanningModel, tree: Tree, path: _Path, end: _Walker, new_node: Array) -> Tree:
         # An ending needs no node, so its slot is left as it was.
         child = jnp.where(model.env.ended(end.state), end.node, new_node)
-        return tree.attach(path.nodes[end.length - 1], path.actions[end.length - 1], end.slot, end.label, child)
+        return tree.attach(
+            path.nodes[end.length - 1], path.actions[end.length - 1], end.slot, end.label, child
+        )
 
     def _value(self, rng: Rng, model: PlanningModel, state: State) -> Array:
         env = model.env

@@ -55,7 +55,8 @@ class Tree(NamedTuple):
     def attach(self, node: Array, action: Array, slot: Array, label: Array, child: Array) -> Self:
         place = (node, action, slot)
         return self._replace(
-            children=_write(self.children.at[place].set, child), labels=_write(self.labels.at[place].set, label)
+            children=_write(self.children.at[place].set, child),
+            labels=_write(self.labels.at[place].set, label),
         )
 
     def visit(self, node: Array, action: Array, returned: Array, where: Array) -> Self:

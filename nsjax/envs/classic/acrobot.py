@@ -1,7 +1,7 @@
 """The two-link acrobot of Sutton (1996), with the equations of Sutton and Barto's book."""
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,11 +28,11 @@ class AcrobotState(NamedTuple):
 class Acrobot(Dynamics):
     """Apply a torque of -1, 0 or 1 at the elbow to swing the tip above the bar."""
 
-    max_episode_steps: ClassVar = 500
-    deterministic: ClassVar = True
-    action_space: ClassVar = Discrete(3)
-    observation_space: ClassVar = Box.symmetric(1, 1, 1, 1, MAX_SPEED_1, MAX_SPEED_2)
-    parameters: ClassVar = (
+    max_episode_steps = 500
+    deterministic = True
+    action_space = Discrete(3)
+    observation_space = Box.symmetric(1, 1, 1, 1, MAX_SPEED_1, MAX_SPEED_2)
+    parameters = (
         Parameter("LINK_MASS_1", 1.0, POSITIVE, "mass of link 1, kg"),
         Parameter("LINK_MASS_2", 1.0, POSITIVE, "mass of link 2, kg"),
         Parameter("LINK_LENGTH_1", 1.0, POSITIVE, "length of link 1, m"),

@@ -1,7 +1,7 @@
 """The cart and pole of Barto, Sutton and Anderson (1983)."""
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -29,11 +29,11 @@ class CartPole(Dynamics):
 
     sutton_barto_reward: bool = flag(False)
 
-    max_episode_steps: ClassVar = 500
-    deterministic: ClassVar = True
-    action_space: ClassVar = Discrete(2)
-    observation_space: ClassVar = Box.symmetric(2 * MAX_X, math.inf, 2 * MAX_THETA, math.inf)
-    parameters: ClassVar = (
+    max_episode_steps = 500
+    deterministic = True
+    action_space = Discrete(2)
+    observation_space = Box.symmetric(2 * MAX_X, math.inf, 2 * MAX_THETA, math.inf)
+    parameters = (
         Parameter("gravity", 9.8, NON_NEGATIVE, "acceleration of gravity, m/s²"),
         Parameter("masscart", 1.0, POSITIVE, "mass of the cart, kg"),
         Parameter("masspole", 0.1, POSITIVE, "mass of the pole, kg"),

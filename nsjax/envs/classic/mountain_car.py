@@ -1,6 +1,6 @@
 """The mountain car of Moore (1990), with discrete or continuous actions."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -25,11 +25,11 @@ class CarState(NamedTuple):
 class _Car(Dynamics):
     goal_velocity: Number = setting(default=0)
 
-    deterministic: ClassVar = True
-    observation_space: ClassVar = Box((LEFT_WALL, -MAX_SPEED), (RIGHT_WALL, MAX_SPEED))
+    deterministic = True
+    observation_space = Box((LEFT_WALL, -MAX_SPEED), (RIGHT_WALL, MAX_SPEED))
 
     def reset(self, params: Params, rng: Rng) -> CarState:
-        return CarState(*rng.uniforms(1, -0.6, -0.4), real(0))
+        return CarState(rng.uniforms(1, -0.6, -0.4)[0], real(0))
 
     def observe(self, physical: CarState) -> Array:
         return jnp.stack(physical)
@@ -45,25 +45,33 @@ class _Car(Dynamics):
 class MountainCar(_Car):
     """Accelerate left (0), not at all (1) or right (2) to reach the flag."""
 
-    max_episode_steps: ClassVar = 200
-    action_space: ClassVar = Discrete(3)
-    parameters: ClassVar = (
+    max_episode_steps = 200
+    action_space = Discrete(3)
+    parameters = (
         Parameter("gravity", GRAVITY, POSITIVE, "pull of the slope"),
         Parameter("force", 0.001, POSITIVE, "acceleration from the engine"),
     )
 
-    def step(self, params: Params, physical: CarState, action: Array, rng: Rng) -> tuple[CarState, float, Array]:
-        moved, arrived = self._drive(physical, real(action - 1) * params["force"], params["gravity"], goal=0.5)
+    def step(
+        self, params: Params, physical: CarState, action: Array, rng: Rng
+    ) -> tuple[CarState, float, Array]:
+        moved, arrived = self._drive(
+            physical, real(action - 1) * params["force"], params["gravity"], goal=0.5
+        )
         return moved, -1.0, arrived
 
 
 class MountainCarContinuous(_Car):
     """Set the throttle between -1 and 1 to reach the flag on little fuel."""
 
-    max_episode_steps: ClassVar = 999
-    action_space: ClassVar = Box.symmetric(1)
-    parameters: ClassVar = (Parameter("power", 0.0015, POSITIVE, "acceleration at full throttle"),)
+    max_episode_steps = 999
+    action_space = Box.symmetric(1)
+    parameters = (Parameter("power", 0.0015, POSITIVE, "acceleration at full throttle"),)
 
-    def step(self, params: Params, physical: CarState, action: Array, rng: Rng) -> tuple[CarState, Array, Array]:
-        moved, arrived = self._drive(physical, jnp.clip(action[0], -1, 1) * params["power"], GRAVITY, goal=0.45)
+    def step(
+        self, params: Params, physical: CarState, action: Array, rng: Rng
+    ) -> tuple[CarState, Array, Array]:
+        moved, arrived = self._drive(
+            physical, jnp.clip(action[0], -1, 1) * params["power"], GRAVITY, goal=0.45
+        )
         return moved, 100 * real(arrived) - 0.1 * action[0] ** 2, arrived

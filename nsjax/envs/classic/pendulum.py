@@ -1,6 +1,6 @@
 """The swing-up of an underpowered pendulum."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -26,10 +26,10 @@ class Pendulum(Dynamics):
 
     g: Number = setting(NON_NEGATIVE, default=10)
 
-    max_episode_steps: ClassVar = 200
-    deterministic: ClassVar = True
-    action_space: ClassVar = Box.symmetric(MAX_TORQUE)
-    observation_space: ClassVar = Box.symmetric(1, 1, MAX_SPEED)
+    max_episode_steps = 200
+    deterministic = True
+    action_space = Box.symmetric(MAX_TORQUE)
+    observation_space = Box.symmetric(1, 1, MAX_SPEED)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

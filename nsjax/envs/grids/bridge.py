@@ -21,10 +21,12 @@ class Bridge(Grid):
 
     split_probs: bool = flag(False)
 
-    max_episode_steps: ClassVar = 100
+    max_episode_steps = 100
     default_rewards: ClassVar = {"S": 0, "F": 0, "H": -1, "G": 1}
 
-    def __init__(self, modified_rewards: Mapping[str, float] | None = None, split_probs: bool = False) -> None:
+    def __init__(
+        self, modified_rewards: Mapping[str, float] | None = None, split_probs: bool = False
+    ) -> None:
         self.split_probs = split_probs
         self._lay_out(MAP, modified_rewards)
 

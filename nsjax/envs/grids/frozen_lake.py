@@ -22,7 +22,7 @@ class FrozenLake(Grid):
 
     is_slippery: bool = flag(False)
 
-    max_episode_steps: ClassVar = 100
+    max_episode_steps = 100
     default_rewards: ClassVar = {"S": 0, "F": 0, "H": 0, "G": 1}
 
     def __init__(

@@ -45,7 +45,7 @@ class Grid(Dynamics):
     reward: Array
     terminated: Array
 
-    action_space: ClassVar = Discrete(4)
+    action_space = Discrete(4)
     directions: ClassVar[tuple[tuple[int, int], ...]] = (LEFT, DOWN, RIGHT, UP)
     turns: ClassVar[tuple[int, ...]] = (0, 1, -1)
     default_rewards: ClassVar[Mapping[str, float]]

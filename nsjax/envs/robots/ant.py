@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -35,8 +35,8 @@ class Ant(Robot):
     exclude_current_positions_from_observation: bool = flag(True)
     include_cfrc_ext_in_observation: bool = flag(True)
 
-    max_episode_steps: ClassVar = 1000
-    bodies: ClassVar = ("torso",)
+    max_episode_steps = 1000
+    bodies = ("torso",)
 
     def requirements(self) -> Iterator[tuple[Any, str]]:
         nominal = self.physics.model.compiled

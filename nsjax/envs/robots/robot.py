@@ -26,12 +26,14 @@ class Robot(Dynamics):
     scale_inertia: bool = flag(False)
     physics: Backend = eqx.field(static=True, init=False)
 
-    deterministic: ClassVar = True
+    deterministic = True
     bodies: ClassVar[tuple[str, ...]]
     """The bodies whose mass is a parameter, where the model has them."""
 
     def __post_init__(self) -> None:
-        self.physics = make_backend(self.backend, Model.load(self.xml_file), count("frame_skip", self.frame_skip))
+        self.physics = make_backend(
+            self.backend, Model.load(self.xml_file), count("frame_skip", self.frame_skip)
+        )
 
     @property
     def dt(self) -> float:
@@ -71,7 +73,9 @@ class Robot(Dynamics):
         if (floor := self._floor()) is not None:
             # A contact takes the larger friction of its two geoms, so the floor's alone could not lower it.
             friction = real(nominal.geom_friction)
-            fields["geom_friction"] = friction.at[:, 0].multiply(params["floor_friction"] / friction[floor, 0])
+            fields["geom_friction"] = friction.at[:, 0].multiply(
+                params["floor_friction"] / friction[floor, 0]
+            )
         return fields
 
     def _masses(self) -> dict[str, int]:
@@ -82,5 +86,7 @@ class Robot(Dynamics):
         """The floor, if scaling every geom's friction scales that of its contacts and of no others."""
         model = self.physics.model
         floor = model.find("geom", "floor")
-        usable = floor is not None and model.only_touches(floor) and model.compiled.geom_friction[floor, 0] > 0
+        usable = (
+            floor is not None and model.only_touches(floor) and model.compiled.geom_friction[floor, 0] > 0
+        )
         return floor if usable else None
