@@ -121,10 +121,10 @@ class Simplex(Domain):
 
     def contains(self, value: Any) -> Any:
         entries = [value[..., i] for i in range(value.shape[-1])]
-        return every(entry >= 0 for entry in entries) & (abs(sum(entries) - 1) <= 1e-5)
+        return every(entry >= 0 for entry in entries) & (abs(sum(entries) - 1) <= 1e-5) & (len(entries) > 1)
 
     def __str__(self) -> str:
-        return f"{self.size or 'a list of'} probabilities that sum to 1"
+        return f"{self.size or 'two or more'} probabilities that sum to 1"
 
 
 @dataclass(frozen=True)

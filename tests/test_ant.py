@@ -8,14 +8,13 @@ import jax
 import mujoco
 import numpy as np
 import pytest
+from helpers import ALWAYS, KEY
 
 import nsjax
-from nsjax.drift import ContinuousScheduler, IncrementUpdate, StepWiseUpdate
+from nsjax.drift import IncrementUpdate, StepWiseUpdate
 from nsjax.physics import Model, RobotState
 from nsjax.physics.inverse_weights import mass_constants
 
-KEY = jax.random.key(0)
-ALWAYS = ContinuousScheduler()
 DRIFT = {name: IncrementUpdate(ALWAYS, 0.05) for name in ("gravity", "torso_mass", "floor_friction")}
 
 

@@ -53,7 +53,7 @@ def _drifting(source: str | Dynamics, rate: float, options: dict[str, Any]) -> E
 def _gentle_update(row: Parameter, rate: float) -> Update:
     if np.ndim(row.default):
         return UniformDrift(ContinuousScheduler(), rate)
-    start = np.asarray(row.default, float)
+    start = float(row.default)
     reach = rate * (abs(start) or 1)
     target = start + reach if row.domain.contains(start + reach) else start - reach
     return LinearInterpolation(ContinuousScheduler(), start, target, T=_STEPS)

@@ -86,8 +86,10 @@ class Env(Module):
         """
         if isinstance(action, list | tuple):
             action = on_device(action) if is_traced(action) else np.asarray(action)
-        if not isinstance(action, Array) and not self.action_space.accepts(np.asarray(action)):
-            raise invalid("action", action, str(self.action_space))
+        if not isinstance(action, Array):
+            given = np.asarray(action)
+            if given.dtype.kind not in "biuf" or not self.action_space.accepts(given):
+                raise invalid("action", action, str(self.action_space))
         return self._step(state, action)
 
     def observe(self, state: State) -> Observation:
@@ -111,11 +113,7 @@ class Env(Module):
 
     def freeze(self, mode: ArrayLike = True) -> Self:
         """A copy that holds the parameters still while time runs on. It steps the same states."""
-        if (
-            not isinstance(mode, bool | np.bool_ | Array)
-            or jnp.result_type(mode).kind != "b"
-            or jnp.ndim(mode)
-        ):
+        if not (isinstance(mode, bool) or (getattr(mode, "dtype", None) == np.bool_ and jnp.ndim(mode) == 0)):
             raise invalid("mode", mode, "True or False")
         return replace(self, frozen=on_device(mode))
 
@@ -187,7 +185,7 @@ class Env(Module):
         return state, self._report(state, jnp.where(running & finite, reward, 0))
 
     def _quiet_truth(self) -> Truth:
-        no = dict.fromkeys(self.watched, jnp.bool(False))
+        no: dict[str, Any] = dict.fromkeys(self.watched, jnp.bool(False))
         return Truth(no, dict.fromkeys(self.watched, real(0)), no, jnp.bool(False), ~self.well_formed)
 
     def _report(self, state: State, reward: ArrayLike) -> Step:
@@ -206,6 +204,7 @@ class PlanningModel(Module):
 
     def step(self, key: Array | Rng, state: State, action: Any) -> tuple[State, Step]:
         """As `Env.step`, with all that is random drawn from `key`."""
-        seed = key.words() if isinstance(key, Rng) else seed_from(key)
-        moved, step = self.env.step(replace(state, seed=seed), action)
+        # A child stream, so that even the key of the real run does not replay the real future.
+        rng = (key if isinstance(key, Rng) else Rng(seed_from(key))).child("model")
+        moved, step = self.env.step(replace(state, seed=rng.words()), action)
         return replace(moved, seed=state.seed), step

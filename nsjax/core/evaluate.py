@@ -1,7 +1,7 @@
 """The returns of whole episodes."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -54,7 +54,7 @@ def _evaluate(env: Env, agent: AnyAgent, key: Array, num_envs: int, in_a_row: in
         moved, step = env.step(state, choose(env, agent, state))
         return select(env.ended(state), carry, (moved, *compensated_add(total, residual, step.reward)))
 
-    def play(state: State, _: None) -> tuple[State, Scores]:
+    def play(state: State, _: Any) -> tuple[State, Scores]:
         end, total, _ = jax.lax.while_loop(
             lambda carry: anywhere(~env.ended(carry[0])), advance, (state, real(0), real(0))
         )

@@ -88,7 +88,7 @@ def rollout(
 
 @eqx.filter_jit
 def _rollout(
-    env: Env, agent: AnyAgent, start: Array | State, num_envs: int, num_steps: int, kept: frozenset[str]
+    env: Env, agent: AnyAgent, start: Any, num_envs: int, num_steps: int, kept: frozenset[str]
 ) -> Trajectory:
     def advance(carry: tuple[State, Array, Array]) -> tuple[tuple[State, Array, Array], dict]:
         state, total, residual = carry

@@ -106,8 +106,8 @@ class LCBoundedDistributionUpdate(DistributionUpdate):
     `update_fn` builds that update from the scheduler alone. The default is `RandomCategorical`.
     """
 
-    L: Number = setting(NON_NEGATIVE)
     inner: DistributionUpdate
+    L: Number = setting(NON_NEGATIVE)
 
     def __init__(
         self, scheduler: Scheduler, L: Number, update_fn: Callable[[Scheduler], Any] | None = None

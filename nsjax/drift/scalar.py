@@ -4,17 +4,15 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from nsjax.domains import FINITE, NON_NEGATIVE, POSITIVE, Bound, ListOf
 from nsjax.drift.base import Scheduler, Update, seed_setting
 from nsjax.drift.paths import ListUpdate, blend, cycle_through, interpolate, step_through
 from nsjax.drift.track import Track
-from nsjax.numerics import is_traced, on_device, real, real_dtype, select, sincos
+from nsjax.numerics import is_traced, real, select, sincos
 from nsjax.random import Rng
 from nsjax.settings import Number, flag, setting
 
@@ -66,12 +64,12 @@ class GeometricProgression(Update):
     """`y * r`"""
 
     r: Number = setting()
-    r_residual: Array = eqx.field(repr=False)
+    r_residual: Number = setting(repr=False)
 
     def __init__(self, scheduler: Scheduler, r: Number) -> None:
         self.scheduler, self.r = scheduler, FINITE.parse("r", r)
         # float32 would round a ratio of 1 + 1e-8 to 1.
-        self.r_residual = on_device(0 if is_traced(r) else np.float64(r) - np.float64(self.r), real_dtype())
+        self.r_residual = 0 if is_traced(r) else float(r) - float(self.r)
 
     def apply(self, y: Track, t: Array, rng: Rng) -> Track:
         return _scale(y, self.r, growth=(self.r - 1) + self.r_residual)

@@ -13,9 +13,12 @@ from jax import Array
 from nsjax.domains import NON_NEGATIVE, UNIT, ListOf, Whole
 from nsjax.drift.base import Scheduler, seed_setting
 from nsjax.errors import invalid
-from nsjax.numerics import NEVER, on_device, on_host, real, remainder
+from nsjax.numerics import NEVER, on_host, real, remainder
 from nsjax.random import Rng
 from nsjax.settings import Number, setting
+
+_TIMES = ListOf(Whole())
+_WINDOWS = ListOf(ListOf(Whole(endless=True), 2))
 
 
 class ContinuousScheduler(Scheduler):
@@ -64,12 +67,12 @@ class BurstScheduler(Scheduler):
 class DiscreteScheduler(Scheduler):
     """Fires at each time in `event_list`."""
 
-    event_list: Array = setting(ListOf(Whole()))
+    event_list: Array = setting(_TIMES)
 
     def __init__(
         self, event_list: Collection[int] | Array, start: Number = 0, end: Number = math.inf
     ) -> None:
-        self.event_list = _sorted(ListOf(Whole()).parse("event_list", event_list))
+        self.event_list = _sorted(_TIMES.parse("event_list", event_list))
         self.start, self.end = start, end
 
     def due(self, t: Array, rng: Rng) -> Array:
@@ -84,14 +87,14 @@ class DiscreteScheduler(Scheduler):
 class WindowScheduler(Scheduler):
     """Fires when `a <= t <= b` for some `(a, b)` in `windows`. They may overlap."""
 
-    windows: Array
-    firsts: Array = eqx.field(repr=False)
-    lasts: Array = eqx.field(repr=False)
+    windows: Array = setting(_WINDOWS)
+    firsts: Array = setting(_TIMES, repr=False)
+    lasts: Array = setting(_TIMES, repr=False)
 
     def __init__(
         self, windows: Sequence[Sequence[float]] | Array, start: Number = 0, end: Number = math.inf
     ) -> None:
-        self.windows = ListOf(ListOf(Whole(endless=True), 2)).parse("windows", windows)
+        self.windows = _WINDOWS.parse("windows", windows)
         self.firsts, self.lasts = map(_sorted, on_host(self.windows).T)
         self.start, self.end = start, end
 
@@ -101,7 +104,7 @@ class WindowScheduler(Scheduler):
     def requirements(self) -> Iterator[tuple[Any, str]]:
         yield from super().requirements()
         firsts, lasts = self.windows.T
-        ordered = ((firsts >= 0) & (firsts <= lasts)).all()
+        ordered = (firsts <= lasts).all()
         yield ordered, f"each of windows must be (a, b) with a <= b; got {self.windows}"
 
 
@@ -111,7 +114,7 @@ class CustomScheduler(Scheduler):
     A function that JAX can trace is compiled. Any other is called on the host at each step, which is slow.
     """
 
-    event_function: Callable[[Any], Any] = eqx.field(static=True)
+    event_function: Callable[[Any], Any] = eqx.field(static=True, kw_only=True)
 
     def __init__(
         self, event_function: Callable[[Any], Any], start: Number = 0, end: Number = math.inf
@@ -189,7 +192,7 @@ class MemorylessScheduler(Scheduler):
 
 def _sorted(times: Any) -> Array:
     times = on_host(times)
-    return on_device(times.__array_namespace__().sort(times))
+    return times.__array_namespace__().sort(times)
 
 
 def _in_any_window(t: Array, firsts: Array, lasts: Array) -> Array:

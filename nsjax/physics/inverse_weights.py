@@ -28,7 +28,7 @@ def mass_constants(model: Model, body_mass: Array, body_inertia: Array) -> dict[
 
 
 def _at_rest(model: Model) -> tuple[Array, Array]:
-    """At `qpos0`: Jacobians by `[body, translation or rotation, principal axis, dof]`, and the mass matrix."""
+    """At `qpos0`: Jacobians `[body, translation or rotation, principal axis, dof]`, and the mass matrix."""
     nominal = model.compiled
     data = mj.MjData(nominal)
     mj.mj_forward(nominal, data)
