@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from nsjax.numerics import computed_once, real
+from nsjax.numerics import computed_once, real, sincos
 
 Words = tuple[Array, Array]
 """64 bits as two uint32 arrays. Kept apart, each is contiguous across a batch."""
@@ -89,17 +89,21 @@ class Rng(eqx.Module):
 
     def uniform(self, shape: tuple[int, ...] = ()) -> Array:
         """Uniform draws strictly between 0 and 1."""
-        return _unit(self.words(shape)[0])
+        return computed_once(_unit(self.words(shape)[0]))
 
     def uniforms(self, count: int, low: float = 0, high: float = 1) -> list[Array]:
-        """A few uniform scalars. Across a batch these are several times faster than one short vector."""
-        words = [word for pair in range(math.ceil(count / 2)) for word in self.child(pair).words()]
-        return [low + (high - low) * _unit(word) for word in words[:count]]
+        """A few uniform scalars. Across a batch these are faster than one short vector."""
+        draws = []
+        for pair in range(math.ceil(count / 2)):
+            # One array for both words, or XLA would run the cipher once for each.
+            both = jnp.where(jnp.arange(2) == 0, *self.child(pair).words())
+            draws += jnp.unstack(computed_once(_unit(both)))
+        return [low + (high - low) * draw for draw in draws[:count]]
 
     def normal(self, shape: tuple[int, ...] = ()) -> Array:
-        # 24 bits, centred: float32 holds them exactly, so neither end rounds to infinity.
-        centred = (real(self.words(shape)[0].astype(jnp.int32) >> 8) + 0.5) * 2.0**-23
-        return computed_once(math.sqrt(2) * jax.lax.erf_inv(computed_once(centred)))
+        """Standard normal draws, by the method of Box and Muller."""
+        radial, angular = map(_unit, self.words(shape))
+        return computed_once(jnp.sqrt(-2 * jnp.log(radial)) * sincos(math.tau * angular)[0])
 
 
 def _word(x: ArrayLike) -> Array:
@@ -109,4 +113,4 @@ def _word(x: ArrayLike) -> Array:
 def _unit(word: Array) -> Array:
     # 31 bits keep rare events possible, and give float32 and float64 the same draws to rounding.
     unit = (real((word >> 1).astype(jnp.int32)) + 0.5) * 2.0**-31
-    return computed_once(jnp.minimum(unit, 1 - jnp.finfo(unit.dtype).epsneg))
+    return jnp.minimum(unit, 1 - jnp.finfo(unit.dtype).epsneg)

@@ -71,7 +71,7 @@ def test_streams_are_uncorrelated():
 def test_the_extreme_bits_give_finite_draws_inside_the_range(word, x64, monkeypatch):
     monkeypatch.setattr(random, "threefry", lambda *_: (jnp.uint32(word),) * 2)
     assert 0 < RNG.uniform() < 1
-    assert abs(RNG.normal()) < 6
+    assert abs(RNG.normal()) < 7
 
 
 def test_mean_interval_is_scipys():

@@ -14,13 +14,13 @@ from nsjax.random import Rng
 
 
 def apply_drift(
-    drift: dict[str, Update], table: Sequence[Parameter], state: State, rng: Rng, active: Array
+    drift: dict[str, Update], table: Sequence[Parameter], state: State, time: Array, rng: Rng, active: Array
 ) -> State:
     """`state` with the values for the coming transition, and the truth about how they changed."""
     before, proposed, fired = {}, {}, {}
     for name, update in drift.items():
         before[name] = Track(state.params[name], state.residuals[name], state.memories[name])
-        track, due = update(before[name], state.clock, rng.child(name))
+        track, due = update(before[name], time, rng.child(name))
         fired[name] = due & active
         proposed[name] = select(fired[name], replace(track, skipped=False), before[name])
 

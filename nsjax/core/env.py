@@ -72,11 +72,9 @@ class Env(Module):
         """Begin the instance's next episode, keeping what `persistent_params` and the clock say to keep."""
         keeps_values = self.persistent_params or self.clock == "lifetime"
         restored = {} if keeps_values else {name: self.params[name] for name in self.drift}
-        fresh = self._begin(state.seed, state.episode + 1, state.params | restored)
+        fresh = replace(self._begin(state.seed, state.episode + 1, state.params | restored), age=state.age)
         if keeps_values:
             fresh = replace(fresh, residuals=state.residuals, memories=state.memories)
-        if self.clock == "lifetime":
-            fresh = replace(fresh, clock=state.clock)
         return fresh, self._report(fresh, reward=0)
 
     def step(self, state: State, action: Any) -> tuple[State, Step]:
@@ -145,7 +143,7 @@ class Env(Module):
             physical=self.dynamics.reset(params, Rng(seed, (episode, zero), "reset")),
             params=params,
             t=zero,
-            clock=zero,
+            age=zero,
             episode=episode,
             terminated=jnp.bool(False),
             truth=self._quiet_truth(),
@@ -160,9 +158,10 @@ class Env(Module):
     @_compiled
     def _step(self, state: State, action: ArrayLike) -> tuple[State, Step]:
         # The counters leave out all that the agent can affect, so a key gives one path whatever it does.
-        rng = Rng(state.seed, (0 if self.clock == "lifetime" else state.episode, state.clock), "drift")
+        episode, time = (0, state.age) if self.clock == "lifetime" else (state.episode, state.t)
+        rng, active = Rng(state.seed, (episode, time), "drift"), ~self.frozen & self.well_formed
         state = replace(state, truth=self._quiet_truth())
-        state = apply_drift(self.drift, self.dynamics.parameters, state, rng, ~self.frozen & self.well_formed)
+        state = apply_drift(self.drift, self.dynamics.parameters, state, time, rng, active)
 
         space = self.action_space
         action = space.cast(action)
@@ -176,7 +175,7 @@ class Env(Module):
             state,
             physical=select(running & finite, moved, state.physical),
             t=state.t + 1,
-            clock=state.clock + 1,
+            age=state.age + 1,
             terminated=state.terminated | (running & (terminated | ~finite)),
             truth=state.truth._replace(
                 diverged=running & ~finite, invalid_input=~(space.accepts(action) & self.well_formed)

@@ -1,5 +1,6 @@
 """A batch of instances for a fixed number of steps, as one compiled loop."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -33,10 +34,9 @@ class Trajectory(eqx.Module):
         params: the values that governed the transition.
         truth: the real changes, refusals and other flags of the step.
         final_state: `[num_envs, ...]`; give it to `rollout` in place of a key to carry on.
-        totals: `[num_envs]`; always there.
+        totals: `[num_envs]`.
     """
 
-    totals: Totals
     obs: Any = None
     action: Any = None
     reward: Any = None
@@ -46,12 +46,10 @@ class Trajectory(eqx.Module):
     params: Any = None
     truth: Any = None
     final_state: Any = None
+    totals: Any = None
 
 
-FIELDS = (
-    *("obs", "action", "reward", "terminated", "truncated", "next_obs"),
-    *("params", "truth", "final_state", "totals"),
-)
+FIELDS = tuple(field.name for field in dataclasses.fields(Trajectory))
 
 
 def rollout(
@@ -69,7 +67,8 @@ def rollout(
         agent: an `Agent`, a `policy(key, obs) -> action`, or `None` for uniform random actions.
         key: a JAX key, or the `final_state` of an earlier run to continue it.
         record: the fields of `Trajectory` to keep, whole or in part: "reward", "obs.state",
-            "params.gravity". What is left out is not computed, and `()` needs constant memory.
+            "params.gravity". What is left out is not computed, so "totals" alone, or `()`,
+            needs constant memory.
     """
     num_envs, num_steps = count("num_envs", num_envs), count("num_steps", num_steps)
     if isinstance(key, State) and key.t.shape != (num_envs,):
@@ -83,7 +82,7 @@ def rollout(
     valid = [*FIELDS, *(f"{field}.{part}" for field, names in parts.items() for part in names)]
     record = [record] if isinstance(record, str) else record
     kept = frozenset(check_choice("field in record", name, valid) for name in record)
-    return _rollout(env, agent, key, num_envs, num_steps, kept)
+    return _rollout(env, agent, key, num_envs, num_steps, kept or frozenset({"totals"}))
 
 
 @eqx.filter_jit
@@ -105,6 +104,8 @@ def _rollout(
             "truth": moved.truth,
         }
         state = select(computed_once(step.terminated | step.truncated), env.next_episode(moved)[0], moved)
+        # True of both sides already. Saying so spares the loop an array.
+        state = dataclasses.replace(state, terminated=jnp.bool(False))
         recorded = {name: _keep(name, value, kept) for name, value in fields.items()}
         return (state, *compensated_add(total, residual, step.reward)), recorded
 
@@ -116,7 +117,9 @@ def _rollout(
     # Resetting inside the `vmap` leaves the parameters that do not drift unbatched.
     firsts = start if isinstance(start, State) else jnp.arange(num_envs)
     end, totals, recorded = jax.vmap(run, out_axes=(0, 0, 1))(firsts)
-    return Trajectory(totals, final_state=_keep("final_state", end, kept), **recorded)
+    return Trajectory(
+        **recorded, final_state=_keep("final_state", end, kept), totals=_keep("totals", totals, kept)
+    )
 
 
 def _keep(field: str, value: Any, kept: frozenset[str]) -> Any:

@@ -57,7 +57,7 @@ class State(eqx.Module):
         physical: the dynamics' own state.
         params: every parameter, at the value that governed the last transition.
         t: steps taken in this episode.
-        clock: the time that schedulers and updates see: `t`, or all steps since `reset`.
+        age: steps taken since `reset`, over all episodes. It is the lifetime clock.
         episode: episodes finished since `reset`.
         terminated: whether this episode has terminated.
         truth: the last step's changes and flags.
@@ -68,7 +68,7 @@ class State(eqx.Module):
     physical: Any
     params: Params
     t: Array
-    clock: Array
+    age: Array
     episode: Array
     terminated: Array
     truth: Truth
