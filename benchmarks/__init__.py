@@ -1,0 +1,1 @@
+"""nsjax beside its peers. Run `python -m benchmarks --help` in the repository root."""

@@ -1,0 +1,69 @@
+"""Time nsjax beside whichever peers are installed, on JAX's default device."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.harness import measure
+from benchmarks.report import tables
+from benchmarks.suite import comparisons
+
+START, END = "<!-- results -->", "<!-- end of results -->"
+
+
+def machine() -> tuple[bool, str]:
+    """Whether the default device is the CPU, and a line that describes the machine."""
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import jax
+
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    on_cpu = jax.default_backend() == "cpu"
+    hardware = f"{os.cpu_count()} cores of {named[1] if named else platform.machine()}"
+    hardware += ", no accelerator" if on_cpu else f" and {jax.devices()[0].device_kind}"
+    software = f"Python {platform.python_version()}, JAX {jax.__version__}, MuJoCo {version('mujoco-mjx')}"
+    return on_cpu, f"Measured on {hardware}, with {software}."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--ns-gym", metavar="PYTHON", type=Path, help="the Python of a venv with NS-Gym")
+    parser.add_argument("--only", metavar="TEXT", default="", help="run the work whose name contains this")
+    parser.add_argument("--rounds", type=int, default=7, help="timed runs of each contender (default 7)")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds for any one run (default 300)")
+    parser.add_argument(
+        "--write", metavar="PAGE", type=Path, help=f"replace the part of a page after {START}"
+    )
+    options = parser.parse_args()
+    if options.rounds < 1 or options.timeout <= 0:
+        parser.error("--rounds and --timeout must be positive")
+    if options.ns_gym and not options.ns_gym.is_file():
+        parser.error(f"--ns-gym: {options.ns_gym} is not a file")
+    page = options.write.read_text("utf-8") if options.write and options.write.is_file() else ""
+    if options.write and not (START in page and END in page):
+        parser.error(f"--write: {options.write} must be a page with the lines {START} and {END}")
+
+    on_cpu, description = machine()
+    suite = list(comparisons(on_cpu, options.ns_gym and str(options.ns_gym.absolute())))
+    chosen = [comparison for comparison in suite if options.only.lower() in comparison.work.lower()]
+    if not chosen:
+        parser.error(f"--only matches none of: {'; '.join(comparison.work for comparison in suite)}")
+    measured = []
+    for number, comparison in enumerate(chosen, 1):
+        print(f"[{number}/{len(chosen)}] {comparison.work}", file=sys.stderr)
+        measured.append((comparison, measure(comparison.contenders, options.rounds, options.timeout)))
+
+    text = f"{description} Each rate is the median of {options.rounds} runs.\n\n{tables(measured)}"
+    print(text)
+    if options.write:
+        before, after = page.partition(START)[0], page.partition(END)[2]
+        options.write.write_text(f"{before}{START}\n{text}\n{END}{after}", "utf-8")
+    sys.exit(any(result.failure for _, results in measured for result in results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""The comparisons. In each, the first contender is nsjax and the rest are its peers."""
+
+import importlib.util
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from benchmarks.harness import Contender
+
+WITH_GYMNAX = (
+    *("CartPole-v1", "Acrobot-v1", "MountainCar-v0"),
+    *("MountainCarContinuous-v0", "Pendulum-v1", "FrozenLake-v1"),
+)
+
+
+class Comparison(NamedTuple):
+    work: str
+    unit: str
+    contenders: list[Contender]
+
+
+def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+    def ours(function: str, **arguments: Any) -> Contender:
+        return Contender("nsjax", f"ours:{function}", arguments)
+
+    def ns_gym(function: str, goal: float | None, **arguments: Any) -> list[Contender]:
+        if not ns_gym_python:
+            return []
+        return [Contender("NS-Gym", f"ns_gym_peer:{function}", arguments, goal=goal, python=ns_gym_python)]
+
+    def gymnax(goal: float | None, **arguments: Any) -> list[Contender]:
+        if arguments["id"] not in WITH_GYMNAX or not importlib.util.find_spec("gymnax"):
+            return []
+        setups = [("default", False), ("Philox", False), ("original Threefry", False)]
+        setups += [("original Threefry", True)] * (on_cpu and hasattr(os, "sched_setaffinity"))
+        return [
+            Contender(
+                "gymnax",
+                "gymnax_peer:rollout",
+                arguments | {"generator": generator},
+                setup=generator + ", one core" * one_core,
+                goal=goal,
+                one_core=one_core,
+            )
+            for generator, one_core in setups
+        ]
+
+    for id in (*WITH_GYMNAX, "CliffWalking-v1", "Bridge-v0"):
+        size = {"id": id, "instances": 4096, "steps": 500}
+        peers = [*gymnax(3, **size), *ns_gym("rollout", 500, id=id, steps=3000)]
+        yield Comparison(f"{id} x 4,096", "steps/s", [ours("rollout", **size), *peers])
+
+    for instances, steps in ((64, 10_000), (65_536, 50)):
+        size = {"id": "CartPole-v1", "instances": instances, "steps": steps}
+        yield Comparison(
+            f"CartPole-v1 x {instances:,}", "steps/s", [ours("rollout", **size), *gymnax(None, **size)]
+        )
+
+    everything = ours("rollout", id="CartPole-v1", instances=4096, steps=500, record=None)
+    yield Comparison("CartPole-v1 x 4,096, every field recorded", "steps/s", [everything])
+    for steps in (1000, 1_000_000):
+        totals = ours("rollout", id="CartPole-v1", instances=64, steps=steps, record=["totals"])
+        yield Comparison(f"CartPole-v1 x 64, totals of {steps:,} steps", "steps/s", [totals])
+
+    size = {"instances": 1024, "steps": 20}
+    peers = [
+        Contender("mujoco.batch", "mujoco_peers:batch", size, goal=0.8),
+        Contender("mujoco.batch, no drift", "mujoco_peers:batch", size | {"drifting": False}),
+        *ns_gym("rollout", None, id="Ant-v5", steps=1000),
+    ]
+    yield Comparison("Ant-v5 x 1,024", "steps/s", [ours("rollout", id="Ant-v5", **size), *peers])
+
+    # Plain MJX would take minutes a run for 1,024 on a CPU.
+    size = {"instances": 32 if on_cpu else 1024, "steps": 20}
+    plain = Contender("plain MJX", "mujoco_peers:plain_mjx", size, goal=3)
+    on_mjx = ours("rollout", id="Ant-v5", backend="mjx", **size)
+    yield Comparison(f"Ant-v5 on mjx x {size['instances']:,}", "steps/s", [on_mjx, plain])
+
+    for work, contender, goal in (
+        ("MCTS, one root", ours("decisions", count=50), 50),
+        ("MCTS, 1,024 roots", ours("searches", roots=1024), 500),
+    ):
+        yield Comparison(work, "simulations/s", [contender, *ns_gym("decisions", goal, count=10)])
