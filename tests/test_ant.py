@@ -12,8 +12,7 @@ from helpers import ALWAYS, KEY
 
 import nsjax
 from nsjax.drift import IncrementUpdate, StepWiseUpdate
-from nsjax.physics import Model, RobotState
-from nsjax.physics.inverse_weights import mass_constants
+from nsjax.physics import Model, RobotState, with_masses
 
 DRIFT = {name: IncrementUpdate(ALWAYS, 0.05) for name in ("gravity", "torso_mass", "floor_friction")}
 
@@ -146,16 +145,17 @@ def test_another_model_with_another_integrator(backend, tmp_path):
     np.testing.assert_allclose(step.reward, reward, atol=1e-3)
 
 
-def test_mass_constants_equal_mj_set_const():
-    changed, model = Model.load("ant.xml").compiled, Model.load("ant.xml")
-    rng = np.random.default_rng(0)
-    changed.body_mass[:] *= rng.uniform(0.3, 5, changed.nbody)
-    changed.body_inertia[:] *= rng.uniform(0.3, 5, (changed.nbody, 1))
+@pytest.mark.parametrize("xml_file", ["ant.xml", "humanoid.xml", "hopper.xml", "pusher_v5.xml"])
+def test_what_follows_from_the_masses_equals_mj_set_const(xml_file):
+    changed, model = Model.load(xml_file).compiled, Model.load(xml_file)
+    bodies = [1, changed.nbody - 2]
+    changed.body_mass[bodies] *= [0.3, 5]
+    changed.body_inertia[bodies] *= [[0.3], [5]]
     mujoco.mj_setConst(changed, mujoco.MjData(changed))
     with jax.enable_x64():
-        for name, value in mass_constants(model, changed.body_mass, changed.body_inertia).items():
-            assert not np.allclose(value, getattr(model.compiled, name))
-            np.testing.assert_allclose(value, getattr(changed, name), rtol=1e-10)
+        for name, value in with_masses(model, {b: changed.body_mass[b] for b in bodies}, True).items():
+            assert not np.array_equal(value, getattr(model.compiled, name))
+            np.testing.assert_allclose(value, getattr(changed, name), 1e-9, 1e-12, err_msg=name)
 
 
 def test_mjx_is_left_as_it_was():

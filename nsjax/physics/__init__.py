@@ -6,9 +6,10 @@ import jax
 
 from nsjax.errors import check_choice
 from nsjax.physics.backend import Backend, Overrides, RobotState
+from nsjax.physics.masses import with_masses
 from nsjax.physics.model import Model
 
-__all__ = ["Backend", "Model", "Overrides", "RobotState", "make_backend"]
+__all__ = ["Backend", "Model", "Overrides", "RobotState", "make_backend", "with_masses"]
 
 _BACKENDS = {"mjx": "nsjax.physics.mjx_backend:MjxBackend", "mujoco": "nsjax.physics.c_backend:CBackend"}
 

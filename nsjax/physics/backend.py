@@ -9,7 +9,7 @@ from jax import Array
 from nsjax.physics.model import Model
 
 Overrides = dict[str, Array]
-"""Whole `MjModel` fields by name: "opt.gravity", "body_mass", "body_inertia" and "geom_friction"."""
+"""Whole `MjModel` fields by name, such as "opt.gravity". For masses, use `with_masses`."""
 
 
 class RobotState(NamedTuple):

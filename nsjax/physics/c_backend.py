@@ -18,7 +18,6 @@ from nsjax.physics.model import Model, mj
 from nsjax.physics.runge_kutta import rk4_step
 
 _INPUTS = ("qpos", "qvel", "qacc_warmstart")
-_INERTIAL = ("body_mass", "body_inertia")
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class CBackend(Backend):
 
 
 class _Pool:
-    """Simulations that keep nothing between calls but the constants derived from their masses."""
+    """Simulations that are given their whole state and model at each call, so any caller can reuse them."""
 
     def __init__(self, backend: CBackend, size: int) -> None:
         self.model, self.substeps = backend.model, backend.substeps
@@ -78,7 +77,8 @@ class _Pool:
         batch = self.batch
         self.failed = np.zeros(batch.nsim, bool)
         batch.warning[:] = 0
-        self._override(overrides)
+        for name, value in overrides.items():
+            batch.expand(name)[:] = value
         for name, value in inputs.items():
             batch.bind(name)[:] = value
 
@@ -96,24 +96,14 @@ class _Pool:
         batch.qvel[self.failed | exploded | batch.warning[..., 1].any(1)] = np.nan
         return self.outputs
 
-    def _override(self, overrides: Overrides) -> None:
-        stale = np.zeros(self.batch.nsim, bool)
-        for name, value in overrides.items():
-            held = self.batch.expand(name)
-            if name in _INERTIAL:
-                stale |= (held != value).reshape(len(held), -1).any(1)
-            held[:] = value
-        if stale.any():
-            self._run(self.batch.set_const, np.flatnonzero(stale))
-
     def _evaluate(self, qpos: np.ndarray, qvel: np.ndarray, _: None) -> tuple[np.ndarray, None]:
         self.batch.qpos, self.batch.qvel = qpos, qvel
         self._run(self.batch.forward)
         return self.qacc.copy(), None
 
-    def _run(self, call: Callable, *args: Any, **options: Any) -> None:
+    def _run(self, call: Callable, **options: Any) -> None:
         try:
-            call(*args, **options)
+            call(**options)
         except SimulationError as error:
             self.failed[error.ids] = True
 

@@ -13,8 +13,8 @@ from jax import Array
 from jax.custom_batching import sequential_vmap
 
 from nsjax.numerics import real, real_dtype
+from nsjax.physics import newton
 from nsjax.physics.backend import Backend, Overrides, RobotState
-from nsjax.physics.inverse_weights import mass_constants
 from nsjax.physics.model import Model, mj
 from nsjax.physics.runge_kutta import rk4_step
 
@@ -30,9 +30,6 @@ class MjxBackend(Backend):
     name = "mjx"
 
     def __post_init__(self) -> None:
-        nominal = self.model.compiled
-        if nominal.tendon_limited.any() or nominal.tendon_frictionloss.any():
-            raise ValueError("backend='mjx' lacks tendon limits and tendon friction; use backend='mujoco'")
         try:
             _load(self.model, real_dtype())
         except NotImplementedError as error:
@@ -49,7 +46,6 @@ class MjxBackend(Backend):
     def _step_one(self, overrides: Overrides, state: RobotState, ctrl: Array) -> RobotState:
         model, data = _load(self.model, state.qpos.dtype)
         model = model.tree_replace(overrides)
-        model = model.tree_replace(mass_constants(self.model, model.body_mass, model.body_inertia))
 
         def evaluate(qpos: Array, qvel: Array, data: Any) -> tuple[Array, Any]:
             data = _forward(model, data.replace(qpos=qpos, qvel=qvel))
@@ -71,7 +67,7 @@ class MjxBackend(Backend):
 
 @functools.partial(jax.jit, static_argnums=0)
 def _step(backend: MjxBackend, *arguments: Any) -> RobotState:
-    # A batch solves until its slowest member has converged. A CPU gains nothing from it in return.
+    # A batch solves until its slowest member has converged, and on a CPU a large one outgrows the cache.
     one_at_a_time = jax.default_backend() == "cpu"
     with jax.default_matmul_precision("highest"):
         return (sequential_vmap(backend._step_one) if one_at_a_time else backend._step_one)(*arguments)
@@ -97,7 +93,19 @@ def _forward(model: Any, data: Any) -> Any:
         *(mjx.fwd_velocity, mjx.fwd_actuation, mjx.fwd_acceleration),
     ):
         data = stage(model, data)
-    return mjx.solve(model, data) if data._impl.efc_J.size else data.replace(qacc=data.qacc_smooth)
+    return _solve(model, data)
+
+
+def _solve(model: Any, data: Any) -> Any:
+    rows = data._impl
+    if not rows.nefc:
+        return data.replace(qacc=data.qacc_smooth)
+    if rows.ne or rows.nf or model.opt.cone != mjx.ConeType.PYRAMIDAL:
+        return mjx.solve(model, data)
+    qacc, force = newton.solve(
+        mjx.full_m(model, data), data.qfrc_smooth, rows.efc_J, rows.efc_D, rows.efc_aref, data.qacc_warmstart
+    )
+    return data.tree_replace({"qacc": qacc, "qfrc_constraint": force @ rows.efc_J, "_impl.efc_force": force})
 
 
 def _correct_contacts(model: Any, data: Any) -> Any:

@@ -93,4 +93,5 @@ def _rate_of_shift(model: Model, shift: Any, qvel: Any) -> Any:
 
 
 def _norm(vector: Any) -> Any:
-    return (vector * vector).sum(-1, keepdims=True) ** 0.5
+    xp = vector.__array_namespace__()
+    return xp.sqrt(sum(xp.unstack(vector * vector, axis=-1)))[..., None]

@@ -10,7 +10,7 @@ from jax import Array
 from nsjax.domains import FINITE, NON_NEGATIVE, Real, count
 from nsjax.envs.dynamics import Dynamics, Parameter, Params
 from nsjax.numerics import real
-from nsjax.physics import Backend, Model, Overrides, RobotState, make_backend
+from nsjax.physics import Backend, Model, Overrides, RobotState, make_backend, with_masses
 from nsjax.settings import flag, size
 from nsjax.spaces import Box
 
@@ -63,13 +63,9 @@ class Robot(Dynamics):
 
     def overrides(self, params: Params) -> Overrides:
         nominal = self.physics.model.compiled
-        mass, inertia = real(nominal.body_mass), real(nominal.body_inertia)
-        for name, body in self._masses().items():
-            inertia = inertia.at[body].multiply(params[f"{name}_mass"] / mass[body])
-            mass = mass.at[body].set(params[f"{name}_mass"])
-        fields = {"opt.gravity": real(nominal.opt.gravity).at[2].set(params["gravity"]), "body_mass": mass}
-        if self.scale_inertia:
-            fields["body_inertia"] = inertia
+        masses = {body: params[f"{name}_mass"] for name, body in self._masses().items()}
+        fields = with_masses(self.physics.model, masses, self.scale_inertia)
+        fields["opt.gravity"] = real(nominal.opt.gravity).at[2].set(params["gravity"])
         if (floor := self._floor()) is not None:
             # A contact takes the larger friction of its two geoms, so the floor's alone could not lower it.
             friction = real(nominal.geom_friction)
