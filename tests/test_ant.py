@@ -31,7 +31,7 @@ def set_parameters(model, nominal, gravity, torso_mass, floor_friction, scale_in
 
 
 @functools.cache
-def gymnasium_steps(count, scale_inertia=False, **options):
+def gymnasium_steps(count, frictions=(0.3, 2), scale_inertia=False, **options):
     """Steps from states in contact, each with its own parameters, as arrays over the steps."""
     env, nominal = (gymnasium.make("Ant-v5", **options).unwrapped for _ in range(2))
     rng, steps = np.random.default_rng(0), []
@@ -39,7 +39,7 @@ def gymnasium_steps(count, scale_inertia=False, **options):
         params = {
             "gravity": rng.uniform(-20, -3),
             "torso_mass": 0.3272 * rng.uniform(0.3, 5),
-            "floor_friction": rng.uniform(0.3, 2),
+            "floor_friction": rng.uniform(*frictions),
         }
         set_parameters(env.model, nominal.model, **params, scale_inertia=scale_inertia)
         env.reset(seed=len(steps))
@@ -72,9 +72,27 @@ def test_a_drifted_step_in_contact_equals_gymnasium(backend, x64):
     assert (np.abs(obs[:, 27:]).max(1) > 0).sum() > 50
     np.testing.assert_allclose(state.physical.qvel, after.qvel, rtol=0, atol=1e-7 if x64 else 1e-3)
     np.testing.assert_allclose(state.physical.qpos, after.qpos, rtol=0, atol=1e-8 if x64 else 1e-4)
-    np.testing.assert_allclose(step.obs.state, obs, rtol=0, atol=1e-5 if x64 else 5e-2)
+    np.testing.assert_allclose(step.obs.state, obs, rtol=0, atol=1e-5 if x64 else 1e-3)
     np.testing.assert_allclose(step.reward, reward, rtol=0, atol=1e-7 if x64 else 1e-3)
     np.testing.assert_array_equal(step.terminated, terminated)
+
+
+@pytest.mark.parametrize("backend", ["mujoco", "mjx"])
+def test_an_icy_floor_stays_accurate_in_float32(backend):
+    """Contacts stiffen as 1 / friction**2, which the solver must carry."""
+    params, before, actions, after, *_ = gymnasium_steps(200, frictions=(0.005, 0.05))
+    state, _ = step_from(nsjax.make("Ant-v5", DRIFT, backend=backend), params, before, actions)
+    np.testing.assert_allclose(state.physical.qvel, after.qvel, rtol=0, atol=1e-3)
+
+
+def test_on_an_accelerator_the_default_is_mjx_over_the_whole_batch(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    params, before, actions, after, *_ = gymnasium_steps(30, frame_skip=2)
+    env = nsjax.make("Ant-v5", DRIFT, frame_skip=2)
+    traced = step_from.trace(env, params, before, actions)
+    assert "callback" not in str(traced.jaxpr)
+    state, _ = traced.lower().compile()(env, params, before, actions)
+    np.testing.assert_allclose(state.physical.qvel, after.qvel, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -133,10 +151,11 @@ def test_the_start_distribution_is_gymnasiums():
 
 
 @pytest.mark.parametrize("backend", ["mujoco", "mjx"])
-def test_another_model_with_another_integrator(backend, tmp_path):
+def test_a_model_with_another_integrator_and_joint_friction(backend, tmp_path):
     path = tmp_path / "euler ant.xml"
     with open(gymnasium.make("Ant-v5").unwrapped.fullpath) as original:
-        path.write_text(original.read().replace('integrator="RK4"', 'integrator="Euler"'))
+        xml = original.read().replace('integrator="RK4"', 'integrator="Euler"')
+    path.write_text(xml.replace('name="hip_1"', 'name="hip_1" frictionloss="20"'))
     params, before, actions, after, _, reward, _ = gymnasium_steps(20, xml_file=str(path))
     state, step = step_from(
         nsjax.make("Ant-v5", DRIFT, xml_file=path, backend=backend), params, before, actions

@@ -17,11 +17,18 @@ def solve(
     mass: Array, smooth_force: Array, jacobian: Array, stiffness: Array, reference: Array, guess: Array
 ) -> tuple[Array, Array]:
     """The acceleration and each row's force, given `M`, `f`, `J`, `D`, `aref` and a warm start."""
-    resolution = 16 * jnp.finfo(guess.dtype).eps
+    eps = jnp.finfo(guess.dtype).eps
+    # A contact's stiffness grows as 1 / friction**2. On ice, float32 could not factor the Hessian unless
+    # it is capped, far past the point where the contact is rigid.
+    compliance = (jacobian**2 / jnp.diag(mass)).sum(1)
+    stiffness = jnp.minimum(stiffness, 0.1 / (eps * compliance))
+    # The share of a Newton step that rounding may get wrong.
+    slack = eps * (stiffness * compliance).max()
 
-    def iterate(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        qacc, _, iteration = carry
-        gap, imbalance = jacobian @ qacc - reference, mass @ qacc - smooth_force
+    # The gap is carried and not worked out afresh, which keeps the digits of the small ones that matter.
+    def iterate(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        _, iteration, qacc, gap = carry
+        imbalance = mass @ qacc - smooth_force
         weighted = jacobian.T * jnp.where(gap < 0, stiffness, 0)
         factor = jax.scipy.linalg.cho_factor(mass + weighted @ jacobian)
         step = -jax.scipy.linalg.cho_solve(factor, imbalance + weighted @ gap)
@@ -29,13 +36,15 @@ def solve(
 
         exact = ((gap + gap_rate < 0) == (gap < 0)).all()
         length = _line_minimum(step @ imbalance, step @ mass @ step, stiffness, gap, gap_rate)
-        step *= jnp.where(exact, 1, length)
-        # A row within rounding of zero can flip for ever. This comparison also stops at a NaN.
-        moving = abs(step).max() > resolution * abs(qacc).max()
-        return qacc + step, ~exact & moving & (iteration < MAX_ITERATIONS), iteration + 1
+        length = jnp.where(exact, 1, length)
+        # A row within rounding of zero can flip for ever, so a small step ends it too, as does a NaN.
+        error = abs(step).max() * jnp.where(exact, slack, 1)
+        unsettled = (error > 64 * eps * abs(qacc + step).max()) & (iteration < MAX_ITERATIONS)
+        return unsettled, iteration + 1, qacc + length * step, gap + length * gap_rate
 
-    qacc, *_ = jax.lax.while_loop(lambda carry: carry[1], iterate, (guess, jnp.bool(True), jnp.int32(1)))
-    return qacc, stiffness * jnp.maximum(reference - jacobian @ qacc, 0)
+    start = (jnp.bool(True), jnp.int32(1), guess, jacobian @ guess - reference)
+    *_, qacc, gap = jax.lax.while_loop(lambda carry: carry[0], iterate, start)
+    return qacc, stiffness * jnp.maximum(-gap, 0)
 
 
 def _line_minimum(slope: Array, curvature: Array, stiffness: Array, gap: Array, gap_rate: Array) -> Array:
