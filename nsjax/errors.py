@@ -5,11 +5,13 @@ import reprlib
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+from jax.core import Tracer
+
 T = TypeVar("T")
 
 
 def invalid(name: str, value: Any, valid: str) -> ValueError:
-    shown = value.tolist() if hasattr(value, "tolist") and not hasattr(value, "_trace") else value
+    shown = value.tolist() if hasattr(value, "tolist") and not isinstance(value, Tracer) else value
     return ValueError(f"{name} must be {valid}; got {reprlib.repr(shown)}")
 
 

@@ -107,6 +107,14 @@ CASES = {
     "MCTS needs discrete actions": lambda: plan("Pendulum-v1", MCTS()),
     "value_fn must return one number": lambda: plan("CartPole-v1", MCTS(value_fn=abs)),
     "model must be env.planning_model(state)": lambda: MCTS().plan(KEY, cartpole()),
+    "map the call over it with jax.vmap": lambda: cartpole().step(
+        jax.vmap(cartpole().reset)(jax.random.split(KEY, 3))[0], 0
+    ),
+    "first value from reset or step; got tuple": lambda: cartpole().planning_model(cartpole().reset(KEY)),
+    "state drifts in [], but this environment in ['tau']": lambda: cartpole(
+        drift={"tau": drift.NoUpdate(ALWAYS)}
+    ).step(cartpole().reset(KEY)[0], 0),
+    "sum to 1; got [0.5, 0.5, 0.5]": lambda: make("Bridge-v0").dynamics.transitions({"P": [0.5] * 3}),
     "built-in environment": lambda: nsjax.register("CartPole-v1", cartpole),
 }
 

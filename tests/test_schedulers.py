@@ -36,6 +36,16 @@ class Squares(Scheduler):
         return jnp.round(jnp.sqrt(t.astype(float))).astype(int) ** 2 == t
 
 
+class Once(Scheduler):
+    time: int
+
+    def __init__(self, time):
+        self.time = time
+
+    def due(self, t, rng):
+        return t == self.time
+
+
 @pytest.mark.parametrize(
     ("scheduler", "times"),
     [
@@ -54,10 +64,13 @@ class Squares(Scheduler):
         (CustomScheduler(lambda t: t > 2 and t < 5), [3, 4]),
         (CustomScheduler(lambda t: math.log2(t).is_integer(), start=1), [1, 2, 4, 8]),
         (CustomScheduler(lambda t: [0, 1, 1][t], end=2), [1, 2]),
+        (CustomScheduler(lambda t: str(t).endswith("1")), [1, 11]),
+        (CustomScheduler(lambda t: t.bit_length() == 2), [2, 3]),
         (RandomScheduler(1, 2, 3), [2, 3]),
         (RandomScheduler(0), []),
         (MemorylessScheduler(1, 0, 2), [1, 2]),
         (Squares(start=1), [1, 4, 9]),
+        (Once(5), [5]),
     ],
 )
 def test_firing_times(scheduler, times):

@@ -70,6 +70,7 @@ class Env(Module):
     @_compiled
     def next_episode(self, state: State) -> tuple[State, Step]:
         """Begin the instance's next episode, keeping what `persistent_params` and the clock say to keep."""
+        self._check_state(state)
         keeps_values = self.persistent_params or self.clock == "lifetime"
         restored = {} if keeps_values else {name: self.params[name] for name in self.drift}
         fresh = replace(self._begin(state.seed, state.episode + 1, state.params | restored), age=state.age)
@@ -121,6 +122,7 @@ class Env(Module):
     @_compiled
     def planning_model(self, state: State) -> "PlanningModel":
         """A simulator at `state` that holds only what the agent may know."""
+        self._check_state(state)
         drift = self.drift if self.in_sim_change else {}
         hidden = {} if self.plan_with == "current" else self.params
         obs, blank = self.observe(state), self._quiet_truth()
@@ -136,6 +138,18 @@ class Env(Module):
             seed=(jnp.uint32(0), jnp.uint32(0)),
         )
         return PlanningModel(replace(self, drift=drift, frozen=jnp.bool(False), plan_with="current"), known)
+
+    def _check_state(self, state: State) -> None:
+        if not isinstance(state, State):
+            raise ValueError(f"state must be the first value from reset or step; got {type(state).__name__}")
+        if jnp.ndim(state.t):
+            raise ValueError(
+                f"state holds a batch of shape {state.t.shape}; map the call over it with jax.vmap"
+            )
+        if state.memories.keys() != self.drift.keys():
+            raise ValueError(
+                f"state drifts in {sorted(state.memories)}, but this environment in {sorted(self.drift)}"
+            )
 
     def _begin(self, seed: Words, episode: Array, params: Params) -> State:
         zero = jnp.int32(0)
@@ -157,6 +171,7 @@ class Env(Module):
 
     @_compiled
     def _step(self, state: State, action: ArrayLike) -> tuple[State, Step]:
+        self._check_state(state)
         # The counters leave out all that the agent can affect, so a key gives one path whatever it does.
         episode, time = (0, state.age) if self.clock == "lifetime" else (state.episode, state.t)
         rng, active = Rng(state.seed, (episode, time), "drift"), ~self.frozen & self.well_formed

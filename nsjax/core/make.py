@@ -52,12 +52,8 @@ def make(
     """
     drift, params = _as_dict("drift", drift), _as_dict("params", params)
     dynamics = _dynamics(id, options).offering({*drift, *params})
-    table = {row.name: row for row in dynamics.parameters}
-    for name in (*drift, *params):
-        check_choice(f"{type(dynamics).__name__} parameter", name, table)
-
-    start, start_is_valid = _starting_values(table, params)
-    drift = {name: _checked_update(table[name], drift[name], start[name]) for name in drift}
+    start, start_is_valid = _starting_values(dynamics, params)
+    drift = {name: _checked_update(dynamics.row(name), drift[name], start[name]) for name in drift}
     level = _level(change_notification, delta_change_notification)
     if plan_with is None:
         plan_with = "current" if level == "detailed" else "initial"
@@ -105,17 +101,18 @@ def _level(change_notification: bool, delta_change_notification: bool) -> Level:
     return "detailed" if detailed else "basic" if basic else "none"
 
 
-def _starting_values(table: dict[str, Parameter], given: dict[str, Any]) -> tuple[Params, Any]:
+def _starting_values(dynamics: Dynamics, given: dict[str, Any]) -> tuple[Params, Any]:
     """The values, and whether they are valid. Traced ones that are not give way to the defaults."""
-    defaults = {name: row.domain.parse(name, row.default) for name, row in table.items()}
-    chosen = {name: table[name].domain.parse(f"params[{name!r}]", value) for name, value in given.items()}
-    start = on_host(defaults | chosen)
-    verdicts = allowed(list(table.values()), start, start)
-    for name, row in table.items():
-        if row.at_most and not is_traced(verdicts[name]) and not verdicts[name]:
-            raise invalid(name, start[name], f"at most {row.at_most}, which is {start[row.at_most]:g}")
+    start = dynamics.parse(given)
+    values = on_host(start)
+    verdicts = allowed(dynamics.parameters, values, values)
+    for row in dynamics.parameters:
+        if row.at_most and not is_traced(verdicts[row.name]) and not verdicts[row.name]:
+            raise invalid(
+                row.name, values[row.name], f"at most {row.at_most}, which is {values[row.at_most]:g}"
+            )
     valid = every(verdicts.values())
-    return select(valid, defaults | chosen, defaults) if is_traced(valid) else defaults | chosen, valid
+    return select(valid, start, dynamics.parse({})) if is_traced(valid) else start, valid
 
 
 def _checked_update(row: Parameter, update: Any, start: jax.Array) -> Update:

@@ -1,5 +1,6 @@
 """When a parameter changes. Each scheduler takes `start` and `end` after its own arguments."""
 
+import contextlib
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from jax import Array
 from nsjax.domains import NON_NEGATIVE, UNIT, ListOf, Whole
 from nsjax.drift.base import Scheduler, seed_setting
 from nsjax.errors import invalid
-from nsjax.numerics import NEVER, on_host, real, remainder
+from nsjax.numerics import NEVER, is_traced, on_host, real, remainder
 from nsjax.random import Rng
 from nsjax.settings import Number, setting
 
@@ -124,14 +125,12 @@ class CustomScheduler(Scheduler):
         self.event_function, self.start, self.end = event_function, start, end
 
     def due(self, t: Array, rng: Rng) -> Array:
-        try:
-            return self.event_function(t)
-        except (TypeError, jax.errors.JAXIndexError):
-            # Plain Python, such as `t in {3, 7}`, cannot take a traced time.
-            answer = jax.ShapeDtypeStruct((), bool)
-            return jax.pure_callback(
-                self._ask_host, answer, t, self.start, self.end, vmap_method="broadcast_all"
-            )
+        # Plain Python fails on a traced time, as `t in {3, 7}` does, or overlooks it, as `str(t)` does.
+        with contextlib.suppress(TypeError, AttributeError, jax.errors.JAXIndexError):
+            if is_traced(compiled := self.event_function(t)):
+                return compiled
+        answer = jax.ShapeDtypeStruct((), bool)
+        return jax.pure_callback(self._ask_host, answer, t, self.start, self.end, vmap_method="broadcast_all")
 
     def _ask_host(self, *arrays: Array) -> np.ndarray:
         t, start, end = map(np.asarray, arrays)

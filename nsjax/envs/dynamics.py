@@ -1,7 +1,7 @@
 """The protocol that an environment's dynamics implement."""
 
 import abc
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -10,6 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from nsjax.domains import Domain
+from nsjax.errors import check_choice
 from nsjax.random import Rng
 from nsjax.settings import Settings
 from nsjax.spaces import Space
@@ -63,6 +64,17 @@ class Dynamics(Settings):
 
     @abc.abstractmethod
     def observe(self, physical: Any) -> Array: ...
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        """Every parameter as an array: the given value, checked against its row, or else the default."""
+        values = {row.name: row.default for row in self.parameters} | dict(given)
+        return {
+            name: self.row(name).domain.parse(f"params[{name!r}]", value) for name, value in values.items()
+        }
+
+    def row(self, name: str) -> Parameter:
+        table = {row.name: row for row in self.parameters}
+        return table[check_choice(f"{type(self).__name__} parameter", name, table)]
 
     def offering(self, names: Collection[str]) -> Self:
         """The variant that has the parameters `names`, for dynamics with more than one table."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -109,9 +109,9 @@ class Grid(Dynamics):
     def observe(self, physical: Array) -> Array:
         return physical
 
-    def transitions(self, params: Params) -> Transitions:
+    def transitions(self, params: Mapping[str, Any]) -> Transitions:
         """The exact model under `params`, such as `state.params` or `{"P": [0.8, 0.1, 0.1]}`."""
-        params = {name: jnp.asarray(value, self.reward.dtype) for name, value in params.items()}
+        params = self.parse(params)
         cells = jnp.arange(self.observation_space.n)
         outcomes = self._outcome(cells[:, None, None], jnp.add.outer(jnp.arange(4), jnp.array(self.turns)))
         slips = jax.vmap(self.slip, (None, 0))(params, cells)
