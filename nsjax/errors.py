@@ -2,7 +2,7 @@
 
 import difflib
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from jax.core import Tracer
@@ -32,3 +32,10 @@ def check_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool):
         raise invalid(name, value, "True or False")
     return value
+
+
+def check_mapping(name: str, value: Mapping[str, T] | None, valid: str) -> dict[str, T]:
+    """`value` as a dictionary. `None` is an empty one."""
+    if not isinstance(value, Mapping | None):
+        raise invalid(name, value, valid)
+    return dict(value or {})

@@ -1,7 +1,7 @@
 """`nsjax demo`: what it runs, and the tables that it prints."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -74,7 +74,7 @@ def batches(backend: str) -> list[Batch]:
 
 def show_throughput(batches: Sequence[Batch], seed: int) -> None:
     table = _table("Environment", "Instances", "Steps", "Compile (s)", "Steps/s")
-    for name, env, num_envs, num_steps in _with_progress(batches, [f"Stepping {b.name}" for b in batches]):
+    for name, env, num_envs, num_steps in _with_progress(batches, lambda batch: f"Stepping {batch.name}"):
         run = partial(
             nsjax.rollout, agent=None, num_envs=num_envs, num_steps=num_steps, record=("obs.state", "reward")
         )
@@ -90,7 +90,7 @@ def show_throughput(batches: Sequence[Batch], seed: int) -> None:
 def show_planning(seed: int) -> list[Finding]:
     table = _table("Environment", "Notification", "Episodes", "Mean return", "95% interval")
     key, findings = jax.random.key(seed), []
-    for study in _with_progress(studies(), [f"Planning on {study.id}" for study in studies()]):
+    for study in _with_progress(studies(), lambda study: f"Planning on {study.id}"):
         returns = {}
         for level, on in NOTIFICATION.items():
             env = nsjax.make(study.id, study.drift, change_notification=on, delta_change_notification=on)
@@ -112,13 +112,14 @@ def _table(first: str, *others: str) -> Table:
     return Table(first, *(Column(name, justify="right") for name in others), box=box.SIMPLE_HEAD)
 
 
-def _with_progress(items: Sequence[T], descriptions: Sequence[str]) -> Iterator[T]:
+def _with_progress(items: Sequence[T], describe: Callable[[T], str]) -> Iterator[T]:
     """A live line in a terminal, and a plain line for each item elsewhere."""
     console = Console(stderr=True)
     columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=len(items))
-        for done, (item, description) in enumerate(zip(items, descriptions, strict=True)):
+        for done, item in enumerate(items):
+            description = describe(item)
             progress.update(task, description=description, completed=done)
             if not console.is_terminal:
                 console.print(f"{description}...")

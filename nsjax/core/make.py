@@ -15,7 +15,7 @@ from nsjax.domains import Whole
 from nsjax.drift import Track, Update
 from nsjax.envs import registry
 from nsjax.envs.dynamics import Dynamics, Parameter, Params
-from nsjax.errors import check_choice, check_flag, invalid
+from nsjax.errors import check_choice, check_flag, check_mapping, invalid
 from nsjax.numerics import every, is_traced, on_device, on_host, select
 from nsjax.random import Rng
 from nsjax.settings import well_formed
@@ -50,7 +50,8 @@ def make(
         max_episode_steps: the time limit, in place of the environment's own. `math.inf` lifts it.
         **options: the environment's own, such as `map_name` or `backend`.
     """
-    drift, params = _as_dict("drift", drift), _as_dict("params", params)
+    by_name = "a dictionary whose keys are parameter names"
+    drift, params = check_mapping("drift", drift, by_name), check_mapping("params", params, by_name)
     dynamics = _dynamics(id, options).offering({*drift, *params})
     start, start_is_valid = _starting_values(dynamics, params)
     drift = {name: _checked_update(dynamics.row(name), drift[name], start[name]) for name in drift}
@@ -74,12 +75,6 @@ def make(
         persistent_params=check_flag("persistent_params", persistent_params),
         clock=check_choice("clock", clock, ("episode", "lifetime")),
     )
-
-
-def _as_dict(name: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(given, Mapping | None):
-        raise invalid(name, given, "a dictionary whose keys are parameter names")
-    return dict(given or {})
 
 
 def _dynamics(id: str | Dynamics, options: dict[str, Any]) -> Dynamics:

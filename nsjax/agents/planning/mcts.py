@@ -38,7 +38,7 @@ class _Path(NamedTuple):
 
 
 class _Walker(NamedTuple):
-    """Where a descent stands: the edge and slot it last took, and the node there, if one exists yet."""
+    """Where a descent stands: its last outcome's slot and label, and the node there, if one exists yet."""
 
     state: State
     length: Array

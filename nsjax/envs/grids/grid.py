@@ -12,8 +12,8 @@ from jax import Array
 
 from nsjax.domains import FINITE
 from nsjax.envs.dynamics import Dynamics, Params
-from nsjax.errors import check_choice, invalid
-from nsjax.numerics import computed_once, on_device, on_host, real, real_dtype
+from nsjax.errors import check_choice, check_mapping
+from nsjax.numerics import computed_once, is_traced, on_device, real, real_dtype
 from nsjax.random import Rng
 from nsjax.spaces import Discrete
 
@@ -77,15 +77,14 @@ class Grid(Dynamics):
         self.reward = on_device((payments[kind[entered]] * ~over).ravel(), real_dtype())
         self.terminated = on_device((over | ends[entered]).ravel())
 
-    def _payments(self, modified_rewards: Mapping[str, float] | None) -> Array:
+    def _payments(self, modified_rewards: Mapping[str, float] | None) -> Array | np.ndarray:
         """The reward for entering each kind of cell, in the order of `LETTERS`."""
-        if not isinstance(modified_rewards, Mapping | None):
-            raise invalid("modified_rewards", modified_rewards, "a dictionary such as {'H': -1}")
-        rewards = {**self.default_rewards, **(modified_rewards or {})}
+        modified = check_mapping("modified_rewards", modified_rewards, "a dictionary such as {'H': -1}")
+        rewards = {**self.default_rewards, **modified}
         for letter in rewards:
             check_choice("cell in modified_rewards", letter, list(LETTERS))
         parsed = [FINITE.parse(f"modified_rewards[{letter!r}]", rewards[letter]) for letter in LETTERS]
-        return on_host(on_device(on_host(parsed)))
+        return jnp.array(parsed) if is_traced(parsed) else np.array(parsed)
 
     @property
     def observation_space(self) -> Discrete:
