@@ -9,7 +9,7 @@ import nsjax
 from benchmarks.contenders import Work
 from benchmarks.contenders.drifts import QUICKSTART_SEARCH, drift_for
 from nsjax.agents import MCTS
-from nsjax.core.rollout import FIELDS
+from nsjax.core.rollout import DEFAULT_FIELDS
 
 
 def _make(id: str, **options: Any) -> nsjax.Env:
@@ -26,7 +26,7 @@ def rollout(
     env, key = _make(id, **options), jax.random.key(0)
     return Work(
         lambda: jax.block_until_ready(
-            nsjax.rollout(env, None, key, instances, steps, record=record or FIELDS)
+            nsjax.rollout(env, None, key, instances, steps, record=record or DEFAULT_FIELDS)
         ),
         instances * steps,
     )

@@ -33,6 +33,7 @@ class Trajectory(eqx.Module):
         next_obs: what the step gave. Where an episode ended, this is its final observation.
         params: the values that governed the transition.
         truth: the real changes, refusals and other flags of the step.
+        physical: the dynamics' own state behind `obs`, which rendering needs. It is recorded on request.
         final_state: `[num_envs, ...]`; give it to `rollout` in place of a key to carry on.
         totals: `[num_envs]`.
     """
@@ -45,11 +46,13 @@ class Trajectory(eqx.Module):
     next_obs: Any = None
     params: Any = None
     truth: Any = None
+    physical: Any = None
     final_state: Any = None
     totals: Any = None
 
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Trajectory))
+DEFAULT_FIELDS = tuple(name for name in FIELDS if name != "physical")
 
 
 def rollout(
@@ -59,7 +62,7 @@ def rollout(
     num_envs: int,
     num_steps: int,
     *,
-    record: str | Iterable[str] = FIELDS,
+    record: str | Iterable[str] = DEFAULT_FIELDS,
 ) -> Trajectory:
     """Run `num_envs` instances for `num_steps`. One whose episode ends begins its next in the same step.
 
@@ -102,6 +105,7 @@ def _rollout(
             "next_obs": step.obs,
             "params": moved.params,
             "truth": moved.truth,
+            "physical": state.physical,
         }
         state = select(computed_once(step.terminated | step.truncated), env.next_episode(moved)[0], moved)
         # True of both sides already. Saying so spares the loop an array.
