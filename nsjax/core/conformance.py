@@ -124,7 +124,9 @@ def _check_secrecy(env: Env, other_rates: Env, state: State) -> None:
     elsewhere = replace(state, params=env.params, seed=(state.seed[1], state.seed[0]))
     same = _alike(model, other_rates.planning_model(elsewhere))
     _require(same, "the planning model depends on the drift or on the random streams")
-    shown = np.concatenate([np.ravel(leaf).astype(float) for leaf in jax.tree.leaves(model)])
+    held = np.concatenate([np.ravel(leaf).astype(float) for leaf in jax.tree.leaves(model)])
+    # What the agent observes is no secret, and the humanoids observe their masses.
+    shown = np.setdiff1d(held, env.observe(state).state)
     for name, value in state.params.items():
         secret = np.asarray(value)[np.asarray(value != env.params[name])]
         _require(not np.isin(secret, shown).any(), f"the physical state shows a planner the drifted {name}")

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.core.agent import AnyAgent, choose
-from nsjax.core.batch import reset_instance, scan_by_columns
+from nsjax.core.batch import anywhere, reset_instance, scan_by_columns
 from nsjax.core.env import Env
 from nsjax.core.state import Observation, State, Truth
 from nsjax.domains import count
@@ -103,11 +103,11 @@ def _rollout(
             "terminated": step.terminated,
             "truncated": step.truncated,
             "next_obs": step.obs,
-            "params": moved.params,
+            "params": {name: real(value) for name, value in moved.params.items()},
             "truth": moved.truth,
             "physical": state.physical,
         }
-        state = select(computed_once(step.terminated | step.truncated), env.next_episode(moved)[0], moved)
+        state = _restarted(env, moved, computed_once(step.terminated | step.truncated))
         # True of both sides already. Saying so spares the loop an array.
         state = dataclasses.replace(state, terminated=jnp.bool(False))
         recorded = {name: _keep(name, value, kept) for name, value in fields.items()}
@@ -124,6 +124,13 @@ def _rollout(
     return Trajectory(
         **recorded, final_state=_keep("final_state", end, kept), totals=_keep("totals", totals, kept)
     )
+
+
+def _restarted(env: Env, state: State, ended: Array) -> State:
+    def restart() -> State:
+        return select(ended, env.next_episode(state)[0], state)
+
+    return jax.lax.cond(anywhere(ended), restart, lambda: state) if env.dynamics.costly_reset else restart()
 
 
 def _keep(field: str, value: Any, kept: frozenset[str]) -> Any:

@@ -1,11 +1,13 @@
 """The protocol that an environment's dynamics implement."""
 
 import abc
+import copy
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import equinox as eqx
+import jax
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -16,6 +18,11 @@ from nsjax.settings import Settings
 from nsjax.spaces import Space
 
 Params = dict[str, Array]
+
+
+@jax.tree_util.register_static
+class Fixed(float):
+    """A parameter's value that is compiled in as a constant. Put an array in its place, and it is not."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class Dynamics(Settings):
     max_episode_steps: ClassVar[int | None] = None
     deterministic: ClassVar[bool] = False
     """Set this if `step` draws nothing. Planners then keep one outcome for each action."""
+    costly_reset: ClassVar[bool] = False
+    """Set this to have rollouts skip `reset` at the steps where no instance of the batch needs it."""
 
     @abc.abstractmethod
     def reset(self, params: Params, rng: Rng) -> Any:
@@ -79,3 +88,10 @@ class Dynamics(Settings):
     def offering(self, names: Collection[str]) -> Self:
         """The variant that has the parameters `names`, for dynamics with more than one table."""
         return self
+
+    def variant(self, **fields: Any) -> Self:
+        """A copy with other static fields, which is not built or checked again."""
+        copied = copy.copy(self)
+        for name, value in fields.items():
+            object.__setattr__(copied, name, value)
+        return copied

@@ -18,6 +18,15 @@ _FACTORIES: dict[str, str | Callable[..., Dynamics]] = {
     "CliffWalking-v1": "nsjax.envs.grids.cliff_walking:CliffWalking",
     "Bridge-v0": "nsjax.envs.grids.bridge:Bridge",
     "Ant-v5": "nsjax.envs.robots.ant:Ant",
+    "HalfCheetah-v5": "nsjax.envs.robots.half_cheetah:HalfCheetah",
+    "Hopper-v5": "nsjax.envs.robots.hopper:Hopper",
+    "Humanoid-v5": "nsjax.envs.robots.humanoids:Humanoid",
+    "HumanoidStandup-v5": "nsjax.envs.robots.humanoids:HumanoidStandup",
+    "InvertedPendulum-v5": "nsjax.envs.robots.pendulums:InvertedPendulum",
+    "InvertedDoublePendulum-v5": "nsjax.envs.robots.pendulums:InvertedDoublePendulum",
+    "Reacher-v5": "nsjax.envs.robots.arms:Reacher",
+    "Swimmer-v5": "nsjax.envs.robots.swimmer:Swimmer",
+    "Pusher-v5": "nsjax.envs.robots.arms:Pusher",
 }
 
 

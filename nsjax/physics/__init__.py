@@ -5,17 +5,35 @@ import pkgutil
 import jax
 
 from nsjax.errors import check_choice
-from nsjax.physics.backend import Backend, Overrides, RobotState
-from nsjax.physics.masses import with_masses
+from nsjax.physics.backend import READINGS, Backend, Changes, RobotState
 from nsjax.physics.model import Model
 
-__all__ = ["Backend", "Model", "Overrides", "RobotState", "make_backend", "with_masses"]
+__all__ = ["READINGS", "Backend", "Changes", "Model", "RobotState", "make_backend"]
 
-_BACKENDS = {"mjx": "nsjax.physics.mjx_backend:MjxBackend", "mujoco": "nsjax.physics.c_backend:CBackend"}
+_BACKENDS = {
+    "fused": "nsjax.physics.fused:FusedBackend",
+    "fused-jax": "nsjax.physics.fused:FusedJaxBackend",
+    "mjx": "nsjax.physics.mjx_backend:MjxBackend",
+    "mujoco": "nsjax.physics.c_backend:CBackend",
+}
 
 
-def make_backend(name: str, model: Model, substeps: int) -> Backend:
-    """The back end `name`. "auto" is C MuJoCo on CPU and MJX on an accelerator."""
-    if check_choice("backend", name, ("auto", *_BACKENDS)) == "auto":
-        name = "mujoco" if jax.default_backend() == "cpu" else "mjx"
-    return pkgutil.resolve_name(_BACKENDS[name])(model, substeps)
+def make_backend(name: str, model: Model, substeps: int, reads: tuple[str, ...]) -> Backend:
+    """The back end `name`. "auto" is the fastest on the default device that has all of the model's physics."""
+    automatic = check_choice("backend", name, ("auto", *_BACKENDS)) == "auto"
+    refusals = []
+    for candidate in _fastest_first() if automatic else (name,):
+        backend: Backend = pkgutil.resolve_name(_BACKENDS[candidate])(model, substeps, reads)
+        if missing := dict.fromkeys(backend.lacks()):
+            refusals.append(f"backend {candidate!r} lacks {', '.join(missing)}")
+        elif not (automatic and backend.approximates()):
+            return backend
+    advice = "" if automatic else ". backend='auto' looks for one that can"
+    raise ValueError(f"This model cannot be simulated: {'; '.join(refusals)}{advice}")
+
+
+def _fastest_first() -> tuple[str, ...]:
+    if jax.default_backend() == "cpu":
+        return "fused", "mujoco"
+    on_nvidia = "cuda" in jax.devices()[0].client.platform_version.lower()
+    return ("fused", "mjx", "mujoco") if on_nvidia else ("mjx", "mujoco")

@@ -3,8 +3,8 @@
 import functools
 import math
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -13,27 +13,37 @@ import numpy as np
 from jax import Array
 from mujoco.batch import Batch, SimulationError
 
-from nsjax.physics.backend import Backend, Overrides, RobotState
+from nsjax.physics.backend import INTEGRATED, Backend, Changes, RobotState
+from nsjax.physics.integration import rk4_step
 from nsjax.physics.model import Model, mj
-from nsjax.physics.runge_kutta import rk4_step
-
-_INPUTS = ("qpos", "qvel", "qacc_warmstart")
+from nsjax.physics.overrides import Overrides, overridden
 
 
 @dataclass(frozen=True)
 class CBackend(Backend):
     name = "mujoco"
 
-    def body_positions(self, qpos: Array) -> Array:
-        like = jax.ShapeDtypeStruct((self.model.compiled.nbody, 3), qpos.dtype)
-        return self._on_host(_Pool.body_positions, like, qpos)
+    def lacks(self) -> Iterator[str]:
+        yield from self.model.state_beyond_reach()
+        if self.model.compiled.na and self.needs_last_stage:
+            yield "cfrc_ext for actuator dynamics under RK4"
 
-    def step(self, overrides: Overrides, state: RobotState, ctrl: Array) -> RobotState:
-        inputs = {name: getattr(state, name) for name in _INPUTS} | {"ctrl": ctrl}
-        return self._on_host(_Pool.step, state, overrides, inputs)
+    @property
+    def needs_last_stage(self) -> bool:
+        """Gymnasium reads contact forces from RK4's last stage, which `mujoco.batch` never shows to sensors."""
+        return self.model.uses_rk4 and "cfrc_ext" in self.reads
 
-    def _on_host(self, method: Callable, like: Any, *arguments: Any) -> Any:
+    def read(self, changes: Changes, state: RobotState) -> RobotState:
+        return self._on_host(_Pool.read, changes, state, jnp.zeros(self.model.compiled.nu))
+
+    def step(self, changes: Changes, state: RobotState, ctrl: Array) -> RobotState:
+        return self._on_host(_Pool.step, changes, state, ctrl)
+
+    def _on_host(self, method: Callable, changes: Changes, like: RobotState, ctrl: Array) -> RobotState:
         """Calls a method of `_Pool` once for a whole batch, however many `vmap`s make it up."""
+        model, overrides = overridden(self.model, changes)
+        inputs = {name: getattr(like, name) for name in INTEGRATED} | {"ctrl": ctrl}
+        arguments, simulator = (overrides, inputs), (replace(self, model=model), frozenset(overrides))
         given, given_tree = jax.tree.flatten(arguments)
         wanted, wanted_tree = jax.tree.flatten(like)
         shapes, dtype = [x.shape for x in given], wanted[0].dtype
@@ -42,10 +52,11 @@ class CBackend(Backend):
 
         def call(*raw: Any) -> list[np.ndarray]:
             batch_shape = raw[0].shape[: -len(shapes[0]) - 1]
+            count = math.prod(batch_shape)
             rows = [
-                np.asarray(x).view(dtype).reshape(-1, *shape) for x, shape in zip(raw, shapes, strict=True)
+                np.asarray(x).view(dtype).reshape(count, *shape) for x, shape in zip(raw, shapes, strict=True)
             ]
-            pool = _pool(self, math.prod(batch_shape))
+            pool = _pool(*simulator, count)
             with pool.lock, np.errstate(all="ignore"):
                 results = jax.tree.leaves(method(pool, *jax.tree.unflatten(given_tree, rows)))
                 return [
@@ -61,40 +72,45 @@ class CBackend(Backend):
 class _Pool:
     """Simulations that are given their whole state and model at each call, so any caller can reuse them."""
 
-    def __init__(self, backend: CBackend, size: int) -> None:
-        self.model, self.substeps = backend.model, backend.substeps
-        self.batch: Any = Batch(_with_force_sensor(self.model), size, nthread=1 if size == 1 else 0)
-        self.outputs = RobotState(*map(self.batch.bind, RobotState._fields))
+    def __init__(self, backend: CBackend, overridden: frozenset[str], size: int) -> None:
+        self.backend, model = backend, backend.model
+        simulated = _with_force_sensor(model) if "cfrc_ext" in backend.reads else model
+        self.batch: Any = Batch(simulated.compiled, size, nthread=1 if size == 1 else 0)
+        self.fields = {name: self.batch.expand(name) for name in overridden}
+        carried = [name for name in INTEGRATED if name != "act" or model.compiled.na]
+        outputs = {name: self.batch.bind(name) for name in (*carried, *backend.reads)}
+        self.outputs = RobotState(**outputs)
         self.qacc = self.batch.bind("qacc")
         self.lock = threading.Lock()
 
-    def body_positions(self, qpos: np.ndarray) -> Any:
-        self.batch.qpos = qpos
-        self.batch.forward(stage=mj.mjtStage.mjSTAGE_POS)
-        return self.outputs.xpos
+    def read(self, overrides: Overrides, inputs: dict[str, Any]) -> RobotState:
+        self._load(overrides, inputs)
+        self._run(self.batch.forward)
+        forces = self.outputs.cfrc_ext
+        return self.outputs if forces is None else self.outputs._replace(cfrc_ext=np.zeros_like(forces))
 
-    def step(self, overrides: Overrides, inputs: dict[str, np.ndarray]) -> RobotState:
-        batch = self.batch
-        self.failed = np.zeros(batch.nsim, bool)
-        batch.warning[:] = 0
-        for name, value in overrides.items():
-            batch.expand(name)[:] = value
-        for name, value in inputs.items():
-            batch.bind(name)[:] = value
-
-        # Gymnasium reads contact forces from RK4's last stage, which `mujoco.batch` never shows to sensors.
-        substeps_in_c = self.substeps - self.model.uses_rk4
-        if substeps_in_c:
+    def step(self, overrides: Overrides, inputs: dict[str, Any]) -> RobotState:
+        batch, backend = self.batch, self.backend
+        self._load(overrides, inputs)
+        if substeps_in_c := backend.substeps - backend.needs_last_stage:
             self._run(batch.step, nstep=substeps_in_c)
-        if self.model.uses_rk4:
+        if backend.needs_last_stage:
             start = batch.qpos.copy(), batch.qvel.copy()
-            batch.qpos, batch.qvel, _ = rk4_step(self.model, self._evaluate, *start, None, _fori_loop)
+            batch.qpos, batch.qvel, _ = rk4_step(backend.model, self._evaluate, *start, None, np, _fori_loop)
             batch.qacc_warmstart = self.qacc
 
         # MuJoCo answers an unstable simulation with a warning and a reset.
-        exploded = ~(np.abs(batch.qvel) < mj.mjMAXVAL).all(1)
-        batch.qvel[self.failed | exploded | batch.warning[..., 1].any(1)] = np.nan
+        batch.qvel[self.failed | batch.warning[..., 1].any(1)] = np.nan
         return self.outputs
+
+    def _load(self, overrides: Overrides, inputs: dict[str, Any]) -> None:
+        self.failed = np.zeros(self.batch.nsim, bool)
+        self.batch.warning[:] = 0
+        for name, value in overrides.items():
+            self.fields[name][:] = value
+        for name, value in inputs.items():
+            if value is not None:
+                self.batch.bind(name)[:] = value
 
     def _evaluate(self, qpos: np.ndarray, qvel: np.ndarray, _: None) -> tuple[np.ndarray, None]:
         self.batch.qpos, self.batch.qvel = qpos, qvel
@@ -111,12 +127,11 @@ class _Pool:
 _pool = functools.lru_cache(maxsize=8)(_Pool)
 
 
-def _with_force_sensor(model: Model) -> Any:
-    """MuJoCo computes `cfrc_ext` only if a sensor needs it."""
+def _with_force_sensor(model: Model) -> Model:
+    """MuJoCo computes `cfrc_ext` only if a sensor needs it, as one of a body's acceleration does."""
     spec = model.spec.copy()
-    site = spec.worldbody.first_body().add_site(name="nsjax force probe")
-    spec.add_sensor(type=mj.mjtSensor.mjSENS_FORCE, objtype=mj.mjtObj.mjOBJ_SITE, objname=site.name)
-    return spec.compile()
+    spec.add_sensor(type=mj.mjtSensor.mjSENS_FRAMELINACC, objtype=mj.mjtObj.mjOBJ_BODY, objname="world")
+    return Model.of(spec)
 
 
 def _fori_loop(lower: int, upper: int, body: Callable, carry: Any) -> Any:

@@ -1,14 +1,14 @@
 """The constants that a change of mass makes stale. MJX has no `mj_setConst`, and C's is slow."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nsjax.numerics import real
-from nsjax.physics.backend import Overrides
+from nsjax.physics.backend import Changes
 from nsjax.physics.model import Model, mj
 
 
@@ -27,20 +27,16 @@ class _AtRest(NamedTuple):
     probes: dict[str, np.ndarray]
 
 
-def with_masses(model: Model, masses: dict[int, Array], scale_inertia: bool) -> Overrides:
-    """New masses for some bodies, and the fields that follow. Inverse weights set how soft contacts are."""
+def derived_from_masses(model: Model, changes: Changes, body_mass: Array) -> dict[str, Array]:
+    """The fields that follow from masses and inertias. Inverse weights set how soft contacts are."""
     nominal, rest = model.compiled, _at_rest(model)
     contract = functools.partial(jnp.tensordot, precision="highest")
-    body_mass, body_inertia = real(nominal.body_mass), real(nominal.body_inertia)
     # Along each axis, a gain adds one term of rank 1 to the mass matrix.
     gains = []
-    for body, mass in masses.items():
-        gains += [(mass - body_mass[body], row) for row in real(rest.translation[body])]
-        if scale_inertia:
-            inertia = body_inertia[body] * mass / body_mass[body]
-            gains += zip(inertia - body_inertia[body], real(rest.rotation[body]), strict=True)
-            body_inertia = body_inertia.at[body].set(inertia)
-        body_mass = body_mass.at[body].set(mass)
+    for at, mass in changes["body_mass"].items():
+        gains += [(mass - real(nominal.body_mass[at]), row) for row in real(rest.translation[at])]
+    for at, inertia in changes.get("body_inertia", {}).items():
+        gains.append((inertia - real(nominal.body_inertia[at]), real(rest.rotation[at])))
 
     inverse, diagonal = real(rest.inverse), real(nominal.dof_M0)
     for gain, row in gains:
@@ -56,9 +52,7 @@ def with_masses(model: Model, masses: dict[int, Array], scale_inertia: bool) -> 
         fields["body_invweight0"] = fields["body_invweight0"].at[body, 0].set(1 / body_mass[body])
         fields["dof_invweight0"] = fields["dof_invweight0"].at[dofs].set(1 / body_mass[body])
     return fields | {
-        "body_mass": body_mass,
-        "body_inertia": body_inertia,
-        "body_subtreemass": contract(real(_subtrees(nominal)), body_mass, 1),
+        "body_subtreemass": contract(real(model.subtrees), body_mass, 1),
         "dof_M0": diagonal,
     }
 
@@ -93,11 +87,3 @@ def _at_rest(model: Model) -> _AtRest:
 
 def _squares(rows: np.ndarray) -> np.ndarray:
     return rows[..., :, None] * rows[..., None, :]
-
-
-def _subtrees(nominal: Any) -> np.ndarray:
-    """`[a, b]` is whether body `b` is in the subtree of `a`."""
-    contains = np.eye(nominal.nbody, dtype=bool)
-    for body in range(nominal.nbody - 1, 0, -1):
-        contains[nominal.body_parentid[body]] |= contains[body]
-    return contains

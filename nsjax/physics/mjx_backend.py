@@ -1,8 +1,10 @@
 """MJX, with its stages called one by one so that they can be corrected without patching the library."""
 
 import contextlib
+import copy
 import functools
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +16,12 @@ from jax.custom_batching import sequential_vmap
 
 from nsjax.numerics import real, real_dtype
 from nsjax.physics import newton
-from nsjax.physics.backend import Backend, Overrides, RobotState
+from nsjax.physics.backend import INTEGRATED, Backend, Changes, RobotState
+from nsjax.physics.integration import rk4_step
+from nsjax.physics.mjx_contacts import correct_contacts
 from nsjax.physics.model import Model, mj
-from nsjax.physics.runge_kutta import rk4_step
+from nsjax.physics.overrides import overridden
+from nsjax.physics.pairs import contact_pairs, geom_types
 
 # MJX prints a complaint on import when Warp, which nsjax does not use, is missing.
 with contextlib.redirect_stdout(io.StringIO()):
@@ -29,40 +34,65 @@ mjx: Any = mujoco.mjx
 class MjxBackend(Backend):
     name = "mjx"
 
-    def __post_init__(self) -> None:
+    def lacks(self) -> Iterator[str]:
+        yield from self.model.state_beyond_reach()
+        if self.model.compiled.na and self.model.uses_rk4:
+            yield "actuator dynamics under RK4"
+        if self.model.compiled.opt.noslip_iterations:
+            yield "the no-slip solver"
         try:
             _load(self.model, real_dtype())
         except NotImplementedError as error:
-            raise ValueError(f"MJX cannot run this model ({error}); use backend='mujoco'") from error
+            yield f"a feature ({error})"
 
-    def body_positions(self, qpos: Array) -> Array:
-        model, data = _load(self.model, qpos.dtype)
+    def approximates(self) -> bool:
+        """MJX finds contacts of cylinders and ellipsoids, but for those with planes, by gradient descent."""
+        types = (geom_types(self.model, pair) for pair in contact_pairs(self.model))
+        return any("plane" not in pair and {"cylinder", "ellipsoid"} & {*pair} for pair in types)
+
+    def read(self, changes: Changes, state: RobotState) -> RobotState:
+        model, data = self._start(changes, state)
         with jax.default_matmul_precision("highest"):
-            return mjx.kinematics(model, data.replace(qpos=qpos)).xpos
+            # Tracing the constraints takes seconds, so they are left out unless they are read.
+            data = (
+                _forward(self.model, model, data) if "qfrc_constraint" in self.reads else _smooth(model, data)
+            )
+        return self._finish(data, state)
 
-    def step(self, overrides: Overrides, state: RobotState, ctrl: Array) -> RobotState:
-        return _step(self, overrides, state, ctrl)
+    def step(self, changes: Changes, state: RobotState, ctrl: Array) -> RobotState:
+        return _step(self, changes, state, ctrl)
 
-    def _step_one(self, overrides: Overrides, state: RobotState, ctrl: Array) -> RobotState:
-        model, data = _load(self.model, state.qpos.dtype)
-        model = model.tree_replace(overrides)
+    def _step_one(self, changes: Changes, state: RobotState, ctrl: Array) -> RobotState:
+        model, data = self._start(changes, state)
+        forward = functools.partial(_forward, self.model, model)
 
         def evaluate(qpos: Array, qvel: Array, data: Any) -> tuple[Array, Any]:
-            data = _forward(model, data.replace(qpos=qpos, qvel=qvel))
+            data = forward(data.replace(qpos=qpos, qvel=qvel))
             # The last stage's answer is the nearest guess. It changes the solver's work, not its result.
             return data.qacc, data.replace(qacc_warmstart=data.qacc)
 
         def substep(_: Array, data: Any) -> Any:
             if not self.model.uses_rk4:
                 euler = model.opt.integrator == mjx.IntegratorType.EULER
-                return (mjx.euler if euler else mjx.implicit)(model, _forward(model, data))
-            qpos, qvel, data = rk4_step(self.model, evaluate, data.qpos, data.qvel, data, jax.lax.fori_loop)
+                return (mjx.euler if euler else mjx.implicit)(model, forward(data))
+            qpos, qvel, data = rk4_step(
+                self.model, evaluate, data.qpos, data.qvel, data, jnp, jax.lax.fori_loop
+            )
             return data.replace(qpos=qpos, qvel=qvel)
 
-        data = data.replace(qpos=state.qpos, qvel=state.qvel, qacc_warmstart=state.qacc_warmstart, ctrl=ctrl)
-        data = mjx.rne_postconstraint(model, jax.lax.fori_loop(0, self.substeps, substep, data))
-        qvel = jnp.where(abs(data.qvel) < mj.mjMAXVAL, data.qvel, jnp.nan)
-        return RobotState(data.qpos, qvel, data.qacc_warmstart, data.xpos, data._impl.cfrc_ext)
+        data = jax.lax.fori_loop(0, self.substeps, substep, data.replace(ctrl=ctrl))
+        return self._finish(mjx.rne_postconstraint(model, data) if "cfrc_ext" in self.reads else data, state)
+
+    def _start(self, changes: Changes, state: RobotState) -> tuple[Any, Any]:
+        simulated, overrides = overridden(self.model, changes)
+        model, data = _load(simulated, state.qpos.dtype)
+        carried = {name: value for name in INTEGRATED if (value := getattr(state, name)) is not None}
+        return model.tree_replace(overrides), data.replace(**carried)
+
+    def _finish(self, data: Any, like: RobotState) -> RobotState:
+        fields = vars(data) | vars(data._impl)
+        kept = {name: value for name, value in like._asdict().items() if value is not None}
+        return RobotState(**{name: fields[name].reshape(value.shape) for name, value in kept.items()})
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -76,21 +106,38 @@ def _step(backend: MjxBackend, *arguments: Any) -> RobotState:
 @functools.lru_cache(maxsize=8)
 def _load(model: Model, dtype: np.dtype) -> tuple[Any, Any]:
     """MJX's model and blank data, as constants."""
+    compiled = copy.copy(model.compiled)
+    if compiled.opt.solver == mj.mjtSolver.mjSOL_PGS:
+        # MJX has no PGS. Newton's method solves the same problem.
+        compiled.opt.solver = mj.mjtSolver.mjSOL_NEWTON
     with jax.ensure_compile_time_eval():
-        loaded = mjx.put_model(model.compiled, impl="jax")
+        loaded = mjx.put_model(compiled, impl="jax")
         if dtype == np.float32:
             # float32 cannot reach the usual 1e-8, so the solver would run on without improving.
             limits = {"opt.tolerance": real(max(model.compiled.opt.tolerance, 1e-6))}
             loaded = loaded.tree_replace(limits | {"opt.ls_iterations": min(loaded.opt.ls_iterations, 10)})
-        return loaded, mjx.make_data(model.compiled, impl="jax")
+        return loaded, mjx.make_data(compiled, impl="jax")
 
 
-def _forward(model: Any, data: Any) -> Any:
-    """`mjx.forward` without cameras, lights and sensors, and with C MuJoCo's contacts."""
+def _smooth(model: Any, data: Any) -> Any:
     for stage in (
-        *(mjx.kinematics, mjx.com_pos, mjx.tendon, mjx.crb, mjx.tendon_armature, mjx.factor_m),
-        *(mjx.collision, _correct_contacts, mjx.make_constraint, mjx.transmission),
-        *(mjx.fwd_velocity, mjx.fwd_actuation, mjx.fwd_acceleration),
+        mjx.kinematics,
+        mjx.com_pos,
+        mjx.tendon,
+        mjx.transmission,
+        mjx.fwd_velocity,
+        mjx.fwd_actuation,
+    ):
+        data = stage(model, data)
+    return data
+
+
+def _forward(source: Model, model: Any, data: Any) -> Any:
+    """`mjx.forward` without cameras, lights and sensors, and with C MuJoCo's contacts."""
+    data = _smooth(model, data)
+    for stage in (
+        *(mjx.crb, mjx.tendon_armature, mjx.factor_m, mjx.fwd_acceleration),
+        *(mjx.collision, functools.partial(correct_contacts, source), mjx.make_constraint),
     ):
         data = stage(model, data)
     return _solve(model, data)
@@ -106,21 +153,3 @@ def _solve(model: Any, data: Any) -> Any:
         mjx.full_m(model, data), data.qfrc_smooth, rows.efc_J, rows.efc_D, rows.efc_aref, data.qacc_warmstart
     )
     return data.tree_replace({"qacc": qacc, "qfrc_constraint": force @ rows.efc_J, "_impl.efc_force": force})
-
-
-def _correct_contacts(model: Any, data: Any) -> Any:
-    """On a plane, C MuJoCo's friction pyramid follows the capsule. MJX's stops within 30° of upright."""
-    contact = data._impl.contact
-    first, second = jnp.asarray(model.geom_type)[contact.geom.T]
-    normal, axis = contact.frame[:, 0], data.geom_xmat[contact.geom[:, 1], :, 2]
-    along = axis - normal * (normal * axis).sum(1, keepdims=True)
-    length = jnp.linalg.norm(along, axis=1, keepdims=True)
-    leans = length[:, 0] > jnp.finfo(length.dtype).eps
-    applies = (first == int(mjx.GeomType.PLANE)) & (second == int(mjx.GeomType.CAPSULE)) & leans
-    along = along / jnp.where(leans[:, None], length, 1)
-    frame = jnp.stack([normal, along, jnp.cross(normal, along)], 1)
-    contact = contact.replace(
-        frame=jnp.where(applies[:, None, None], frame, contact.frame),
-        friction=jnp.maximum(contact.friction, mj.mjMINMU),
-    )
-    return data.tree_replace({"_impl.contact": contact})

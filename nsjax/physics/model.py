@@ -1,6 +1,9 @@
 """A compiled MJCF model that can be a static field."""
 
+import functools
 import hashlib
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
@@ -26,17 +29,21 @@ class Model:
     @classmethod
     def load(cls, xml_file: str | Path) -> Self:
         """`xml_file` is a path, or the name of one of the installed Gymnasium's models."""
+        if not isinstance(xml_file, str | Path):
+            raise invalid("xml_file", xml_file, "a path")
         bundled = Path(str(resources.files("gymnasium"))) / "envs" / "mujoco" / "assets" / xml_file
         is_bundled = Path(xml_file).name == xml_file and bundled.is_file()
         path = bundled if is_bundled else Path(xml_file).expanduser()
         if not path.is_file():
             raise invalid("xml_file", str(xml_file), "an MJCF file or the name of one of Gymnasium's")
-        spec = mj.MjSpec.from_file(str(path.absolute()))
-        compiled = spec.compile()
-        if compiled.na or compiled.nhistory:
-            raise ValueError(
-                f"{xml_file} has actuators or sensors with a state of their own, which nsjax lacks"
-            )
+        return cls.of(mj.MjSpec.from_file(str(path.absolute())))
+
+    @classmethod
+    def of(cls, spec: Any) -> Self:
+        with warnings.catch_warnings():
+            # Gymnasium's HalfCheetah uses it, and a user can do nothing about that.
+            warnings.filterwarnings("ignore", ".*'settotalmass' is deprecated")
+            compiled = spec.compile()
         binary = np.zeros(mj.mj_sizeModel(compiled), np.uint8)
         mj.mj_saveModel(compiled, None, binary)
         return cls(hashlib.sha256(binary.data).hexdigest(), spec, compiled)
@@ -48,16 +55,34 @@ class Model:
     def uses_rk4(self) -> bool:
         return self.compiled.opt.integrator == mj.mjtIntegrator.mjINT_RK4
 
-    def find(self, kind: str, name: str) -> int | None:
-        """The id of the "body" or "geom" called `name`."""
-        index = mj.mj_name2id(self.compiled, mj.mju_str2Type(kind), name)
-        return index if index >= 0 else None
+    @property
+    def affine_actuators(self) -> np.ndarray:
+        """For each actuator, whether its gain and bias are affine in its length and velocity."""
+        gain, bias = self.compiled.actuator_gaintype, self.compiled.actuator_biastype
+        return (gain <= int(mj.mjtGain.mjGAIN_AFFINE)) & (bias <= int(mj.mjtBias.mjBIAS_AFFINE))
 
-    def only_touches(self, geom: int) -> bool:
-        """Whether `geom` takes part in every contact that can occur."""
-        model = self.compiled
-        moving = model.body_weldid[model.geom_bodyid] != 0
-        others = np.arange(model.ngeom) != geom
-        may_touch = (model.geom_contype[:, None] & model.geom_conaffinity != 0) & (moving[:, None] | moving)
-        np.fill_diagonal(may_touch, False)
-        return not model.npair and not may_touch[np.ix_(others, others)].any()
+    @functools.cached_property
+    def subtrees(self) -> np.ndarray:
+        """`[a, b]` is whether body `b` is in the subtree of `a`."""
+        contains = np.eye(self.compiled.nbody, dtype=bool)
+        for body in range(len(contains) - 1, 0, -1):
+            contains[self.compiled.body_parentid[body]] |= contains[body]
+        return contains
+
+    def state_beyond_reach(self) -> Iterator[str]:
+        """The features whose state a `RobotState` does not carry."""
+        m = self.compiled
+        present = {
+            "delays": m.nhistory,
+            "plugins with a state": m.npluginstate,
+            "plasticity": m.nplastic,
+            "sleeping": m.opt.enableflags & int(mj.mjtEnableBit.mjENBL_SLEEP),
+        }
+        return (feature for feature, count in present.items() if count)
+
+    def disables(self, flag: str) -> bool:
+        return bool(self.compiled.opt.disableflags & int(getattr(mj.mjtDisableBit, f"mjDSBL_{flag}")))
+
+    def name(self, kind: str, index: int) -> str:
+        """What the file calls a "body", "joint", "geom" or "actuator", or else its kind and number."""
+        return mj.mj_id2name(self.compiled, mj.mju_str2Type(kind), index) or f"{kind}_{index}"

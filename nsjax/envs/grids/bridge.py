@@ -1,6 +1,5 @@
 """NS-Gym's Bridge: a near goal over a narrow bridge, and a far one over safer ground."""
 
-import copy
 from collections.abc import Collection, Mapping
 from typing import ClassVar, Self
 
@@ -43,9 +42,7 @@ class Bridge(Grid):
             return self
         if "P" in names:
             raise ValueError("Bridge has either P or the pair P_left and P_right; drift and params name both")
-        split = copy.copy(self)
-        object.__setattr__(split, "split_probs", True)
-        return split
+        return self.variant(split_probs=True)
 
     def slip(self, params: Params, cell: Array) -> Array:
         if not self.split_probs:

@@ -1,0 +1,116 @@
+"""Joint limits and contacts as the solver takes them: `mj_makeConstraint` and `mj_referenceConstraint`."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nsjax import lanes
+from nsjax.lanes import Matrix, Real, Table, Variable, Vector, cross, where
+from nsjax.physics.fused.collision import Contact, Family
+from nsjax.physics.fused.inertia import InverseWeights
+from nsjax.physics.fused.kinematics import Kinematics
+from nsjax.physics.fused.mechanism import Mechanism
+from nsjax.physics.fused.softness import Softness
+from nsjax.physics.fused.spatial import velocity_at
+
+# For each condim, MuJoCo's one-sided rows as sums of the axes: the normal, and the tangents times friction.
+_EDGES = {1: np.ones((1, 1)), 3: np.array([[1.0, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1]])}
+
+
+class Constraint(NamedTuple):
+    """One limit or contact. Each of its edges pushes with `stiffness` times the amount that its gap is below zero.
+
+    Attributes:
+        jacobian: `[axis, dof]`, for its group's dofs.
+        stiffness: MuJoCo's `efc_D`. It is zero in the lanes where the constraint is not engaged.
+        rigidity: `stiffness` as a multiple of the inertia that it acts on.
+        gap: `J qacc - aref` for each axis, at the solver's current `qacc`.
+        gap_rate: how the solver's current step changes `gap`.
+        axes, contact: for a contact, its axes in the world and what it came from.
+    """
+
+    jacobian: Matrix
+    stiffness: Real
+    rigidity: Real
+    gap: Variable
+    gap_rate: Variable
+    axes: Matrix | None = None
+    contact: Contact | None = None
+
+    @property
+    def edges(self) -> Matrix:
+        return _EDGES[len(self.jacobian)]
+
+    def force(self) -> Vector:
+        """Along each axis."""
+        return -self.stiffness * (lanes.minimum(self.edges @ self.gap.value, 0.0) @ self.edges)
+
+
+class Group(NamedTuple):
+    """Constraints on the same dofs."""
+
+    dofs: list[int]
+    constraints: Iterable[Constraint]
+
+
+def limits(
+    mechanism: Mechanism, weights: InverseWeights, qpos: Vector, qvel: Vector, qacc: Vector
+) -> Iterator[Group]:
+    m = mechanism.nominal
+    for joint in np.flatnonzero(m.jnt_limited):
+        dof, position, (low, high) = [m.jnt_dofadr[joint]], qpos[m.jnt_qposadr[joint]], m.jnt_range[joint]
+        jacobian = np.array([[where(position < (low + high) / 2, 1.0, -1.0)]])
+        depth = m.jnt_margin[joint] - lanes.minimum(position - low, high - position)
+        softness = Softness.of(mechanism.model, m.jnt_solref[joint], m.jnt_solimp[joint])
+        yield Group(dof, [_soft(jacobian, depth, softness, weights.dofs[dof[0]], 1.0, qvel[dof], qacc[dof])])
+
+
+def contacts(
+    mechanism: Mechanism,
+    kinematics: Kinematics,
+    family: Family,
+    found: Table[Contact],
+    qvel: Vector,
+    qacc: Vector,
+) -> Group:
+    m, dofs, constraints = mechanism.nominal, list(family.dofs), Table[Constraint]()
+    shifts = [
+        kinematics.origins[family.link(mechanism)] - kinematics.origins[m.dof_bodyid[dof]] for dof in dofs
+    ]
+    for contact in found:
+        touch, interface = contact
+        axes, spread, friction = np.array([touch.normal]), 1.0, interface.friction
+        if family.condim == 3:
+            tangent = friction * touch.tangent
+            axes = np.array([touch.normal, tangent, cross(touch.normal, tangent)])
+            spread = 2 * friction**2 * (1 + friction**2) / m.opt.impratio
+        speeds = [
+            velocity_at(kinematics.cdof[dof], touch.position + x) for dof, x in zip(dofs, shifts, strict=True)
+        ]
+        jacobian = axes @ np.transpose(speeds) * interface.dof_sides
+        depth = interface.margin - touch.distance
+        soft = _soft(
+            jacobian, depth, interface.softness, interface.inverse_weight, spread, qvel[dofs], qacc[dofs]
+        )
+        constraints.append(soft._replace(axes=axes, contact=contact))
+    return Group(dofs, constraints)
+
+
+def _soft(
+    jacobian: Matrix,
+    depth: Real,
+    softness: Softness,
+    inverse_weight: Real,
+    spread: Real,
+    qvel: Vector,
+    qacc: Vector,
+) -> Constraint:
+    """`spread` is how much softer each edge of a pyramid is than a frictionless contact."""
+    impedance = softness.impedance(depth)
+    # It grows as 1 / friction**2. On ice, float32 could not factor the Hessian without this cap.
+    rigidity = lanes.minimum(impedance / ((1 - impedance) * spread), 0.02 / lanes.epsilon())
+    rigidity = where(depth > 0, rigidity, 0.0)
+    gap = jacobian @ (qacc + softness.damping * qvel)
+    gap[0] -= softness.stiffness * impedance * depth
+    return Constraint(jacobian, rigidity / inverse_weight, rigidity, Variable(gap), Variable(0 * gap))
