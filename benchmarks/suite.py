@@ -1,10 +1,12 @@
 """The comparisons. In each, the first contender is nsjax and the rest are its peers."""
 
 import importlib.util
+import itertools
 import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from benchmarks.contenders.drifts import ROBOTS
 from benchmarks.harness import Contender
 
 WITH_GYMNAX = (
@@ -62,19 +64,36 @@ def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]
         totals = ours("rollout", id="CartPole-v1", instances=64, steps=steps, record=["totals"])
         yield Comparison(f"CartPole-v1 x 64, totals of {steps:,} steps", "steps/s", [totals])
 
-    size = {"instances": 1024, "steps": 20}
-    peers = [
-        Contender("mujoco.batch", "mujoco_peers:batch", size, goal=0.8),
-        Contender("mujoco.batch, no drift", "mujoco_peers:batch", size | {"drifting": False}),
-        *ns_gym("rollout", None, id="Ant-v5", steps=1000),
-    ]
-    yield Comparison("Ant-v5 x 1,024", "steps/s", [ours("rollout", id="Ant-v5", **size), *peers])
+    def mujoco_batch(goal: float | None, **size: Any) -> Contender:
+        return Contender(
+            "mujoco.batch, no drift", "mujoco_peers:batch", size | {"drifting": False}, goal=goal
+        )
+
+    for id, robot in ROBOTS.items():
+        size, goal = {"id": id, "instances": 1024, "steps": robot.steps}, 15 if id == "Ant-v5" else 5
+        peers = [mujoco_batch(goal if on_cpu and id != "Pusher-v5" else None, **size)]
+        if id == "Pusher-v5":
+            peers.insert(0, Contender("mujoco.batch", "mujoco_peers:batch", size, goal=1))
+        yield Comparison(f"{id} x 1,024", "steps/s", [ours("rollout", **size), *peers])
+
+    sizes = (
+        ((1, 2000), (50, 200), (10_000, 5)) if on_cpu else ((1, 200), (50, 200), (10_000, 20), (65_536, 5))
+    )
+    for id, (instances, steps) in itertools.product(("Ant-v5", "Humanoid-v5"), sizes):
+        size = {"id": id, "instances": instances, "steps": steps}
+        peers = [mujoco_batch(None, **size)] * (instances <= 10_000)
+        peers += ns_gym("rollout", 1, id=id, steps=steps) * (instances == 1 and id == "Ant-v5")
+        yield Comparison(f"{id} x {instances:,}", "steps/s", [ours("rollout", **size), *peers])
+    size = {"id": "Ant-v5", "steps": 2000}
+    contenders = [ours("single_steps", **size), *ns_gym("rollout", 1, **size)]
+    yield Comparison("Ant-v5 x 1, stepped from Python", "steps/s", contenders)
 
     # Plain MJX would take minutes a run for 1,024 on a CPU.
-    size = {"instances": 32 if on_cpu else 1024, "steps": 20}
+    size = {"id": "Ant-v5", "instances": 32 if on_cpu else 1024, "steps": 20}
     plain = Contender("plain MJX", "mujoco_peers:plain_mjx", size, goal=3)
-    on_mjx = ours("rollout", id="Ant-v5", backend="mjx", **size)
-    yield Comparison(f"Ant-v5 on mjx x {size['instances']:,}", "steps/s", [on_mjx, plain])
+    for backend, peers in (("mjx", [plain]), ("fused-jax", []), ("mujoco", [])):
+        work = f"Ant-v5 on {backend} x {size['instances']:,}"
+        yield Comparison(work, "steps/s", [ours("rollout", backend=backend, **size), *peers])
 
     for work, contender, goal in (
         ("MCTS, one root", ours("decisions", count=50), 50),

@@ -19,6 +19,7 @@ PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr(registry, "_FACTORIES", dict(registry._FACTORIES))
+    monkeypatch.chdir(tmp_path)
     script = tmp_path / "examples.py"
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL)), "utf-8")
     runpy.run_path(str(script))

@@ -1,13 +1,38 @@
 """The drift of each benchmark, for nsjax and NS-Gym alike."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 GRAVITY_SIGMA, MASS_STEP = 0.05, 0.001
 QUICKSTART_SEARCH = {"simulations": 100, "depth": 50, "c": 1.4, "gamma": 0.99}
 
 
+class Robot(NamedTuple):
+    """The body whose mass drifts, whether gravity does too, and the steps of a run of 1,024 instances."""
+
+    body: str
+    steps: int
+    has_gravity: bool = True
+
+
+ROBOTS = {
+    "Ant-v5": Robot("torso", 50),
+    "HalfCheetah-v5": Robot("torso", 200),
+    "Hopper-v5": Robot("torso", 100),
+    "Humanoid-v5": Robot("torso", 40),
+    "HumanoidStandup-v5": Robot("torso", 20),
+    "InvertedPendulum-v5": Robot("pole", 400),
+    "InvertedDoublePendulum-v5": Robot("cart", 200),
+    "Reacher-v5": Robot("body1", 400, has_gravity=False),
+    "Swimmer-v5": Robot("mid", 200, has_gravity=False),
+    "Pusher-v5": Robot("r_forearm_link", 100, has_gravity=False),
+}
+
+
 def drift_for(id: str, schedulers: Any, updates: Any) -> dict[str, Any]:
     always = schedulers.ContinuousScheduler
+    if robot := ROBOTS.get(id):
+        gravity = {"gravity": updates.RandomWalk(always(), sigma=GRAVITY_SIGMA)} if robot.has_gravity else {}
+        return gravity | {f"{robot.body}_mass": updates.IncrementUpdate(always(), k=MASS_STEP)}
     drifts = {
         "CartPole-v1": {
             "masspole": updates.IncrementUpdate(always(), k=0.1),
@@ -17,9 +42,5 @@ def drift_for(id: str, schedulers: Any, updates: Any) -> dict[str, Any]:
         "MountainCar-v0": {"force": updates.IncrementUpdate(always(), k=1e-6)},
         "MountainCarContinuous-v0": {"power": updates.IncrementUpdate(always(), k=1e-6)},
         "Pendulum-v1": {"m": updates.IncrementUpdate(always(), k=0.01)},
-        "Ant-v5": {
-            "gravity": updates.RandomWalk(always(), sigma=GRAVITY_SIGMA),
-            "torso_mass": updates.IncrementUpdate(always(), k=MASS_STEP),
-        },
     }
     return drifts.get(id) or {"P": updates.DistributionDecrementUpdate(always(), k=0.01)}

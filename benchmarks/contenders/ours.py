@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 import nsjax
 from benchmarks.contenders import Work
@@ -30,6 +31,25 @@ def rollout(
         ),
         instances * steps,
     )
+
+
+def single_steps(id: str, steps: int) -> Work:
+    """One instance, stepped and reset from Python, with each observation fetched."""
+    env = _make(id)
+    actions = np.random.default_rng(0).uniform(
+        env.action_space.low, env.action_space.high, (steps, *env.action_space.shape)
+    )
+
+    def run() -> list:
+        (state, _), recorded = env.reset(jax.random.key(0)), []
+        for action in actions:
+            state, step = env.step(state, action)
+            recorded.append((np.asarray(step.obs.state), float(step.reward)))
+            if step.terminated or step.truncated:
+                state, _ = env.next_episode(state)
+        return recorded
+
+    return Work(run, steps)
 
 
 def decisions(count: int) -> Work:

@@ -38,7 +38,8 @@ class _Emitter:
                     f"declare {self.real} @llvm.{name}.{self.suffix}({self.real})"
                     for name in _INTRINSICS.values()
                 ),
-                "define internal void @program(ptr noalias %inputs, ptr noalias %outputs, ptr noalias %scratch)",
+                "define internal void @program(",
+                "ptr noalias %inputs, ptr noalias %outputs, ptr noalias %scratch)",
                 f'nounwind "min-legal-vector-width"="{bits}" {{',
                 *(f"{self.name(variable)} = alloca {self.real}" for variable in variables),
                 *self.lines,

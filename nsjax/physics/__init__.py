@@ -19,7 +19,7 @@ _BACKENDS = {
 
 
 def make_backend(name: str, model: Model, substeps: int, reads: tuple[str, ...]) -> Backend:
-    """The back end `name`. "auto" is the fastest on the default device that has all of the model's physics."""
+    """The back end `name`. "auto" is the fastest on the default device that has all the model's physics."""
     automatic = check_choice("backend", name, ("auto", *_BACKENDS)) == "auto"
     refusals = []
     for candidate in _fastest_first() if automatic else (name,):

@@ -12,7 +12,7 @@ from nsjax.physics.model import Model
 Changes = dict[str, dict[tuple[int, ...], Any]]
 """New values for entries of the model: `{"body_mass": {(1,): 2.5}}`.
 
-The fields are `MjModel`'s, and `geom_friction_scale`, which multiplies the sliding friction of a geom's contacts.
+The fields are `MjModel`'s, and `geom_friction_scale`, a factor on the sliding friction of a geom's contacts.
 """
 
 

@@ -30,7 +30,7 @@ class CBackend(Backend):
 
     @property
     def needs_last_stage(self) -> bool:
-        """Gymnasium reads contact forces from RK4's last stage, which `mujoco.batch` never shows to sensors."""
+        """Gymnasium reads contact forces from RK4's last stage, which `mujoco.batch` hides from sensors."""
         return self.model.uses_rk4 and "cfrc_ext" in self.reads
 
     def read(self, changes: Changes, state: RobotState) -> RobotState:

@@ -40,6 +40,8 @@ class Grid(Dynamics):
 
     shape: tuple[int, int] = eqx.field(static=True)
     starts: Array
+    # For each cell, its place in `LETTERS`.
+    kinds: Array
     # One entry for each cell and direction, at `4 * cell + direction`.
     next_cell: Array
     reward: Array
@@ -72,7 +74,7 @@ class Grid(Dynamics):
         # A cell that ends the episode leads to itself and pays nothing.
         over = ends[:, None]
         payments = self._payments(modified_rewards)
-        self.starts = on_device(starts, np.int32)
+        self.starts, self.kinds = on_device(starts, np.int32), on_device(kind, np.int32)
         self.next_cell = on_device(np.where(over, row * width + column, arrived).ravel(), np.int32)
         self.reward = on_device((payments[kind[entered]] * ~over).ravel(), real_dtype())
         self.terminated = on_device((over | ends[entered]).ravel())

@@ -1,4 +1,4 @@
-"""Gymnasium's MuJoCo robots, with its options. A task is written once, over any back end of `nsjax.physics`."""
+"""Gymnasium's MuJoCo robots. A task is written once, over any back end of `nsjax.physics`."""
 
 from nsjax.envs.robots.robot import Robot
 from nsjax.physics import RobotState

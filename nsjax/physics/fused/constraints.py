@@ -19,7 +19,7 @@ _EDGES = {1: np.ones((1, 1)), 3: np.array([[1.0, 1, 0], [1, -1, 0], [1, 0, 1], [
 
 
 class Constraint(NamedTuple):
-    """One limit or contact. Each of its edges pushes with `stiffness` times the amount that its gap is below zero.
+    """One limit or contact. Each edge pushes with `stiffness` times the depth of its gap below zero.
 
     Attributes:
         jacobian: `[axis, dof]`, for its group's dofs.

@@ -12,7 +12,7 @@ from nsjax.physics.fused.spatial import Inertia, symmetric, velocity_at
 
 
 class InverseWeights(NamedTuple):
-    """How readily each body and each degree of freedom gives way at `qpos0`. They set how soft constraints are."""
+    """How readily each body and each dof gives way at `qpos0`. They set how soft constraints are."""
 
     bodies: list[Real]
     dofs: list[Real]

@@ -6,7 +6,7 @@ from nsjax.lanes import Matrix, Real, Vector, is_zero
 
 
 class Factor:
-    """`L'DL` of a matrix's lower triangle. Leaves go first, so a tree fills nothing in (Featherstone, 2005)."""
+    """`L'DL` of a matrix's lower triangle. Leaves go first, so a tree has no fill-in (Featherstone, 2005)."""
 
     def __init__(self, matrix: Matrix) -> None:
         remaining = np.array(matrix, object)

@@ -17,7 +17,7 @@ FULL_STEPS = 3
 
 
 def solve(mass: Matrix, smooth_force: Vector, groups: list[Group], guess: Vector) -> Vector:
-    """`qacc`. The gaps start at those of `guess` and are carried along, which keeps the digits of small ones."""
+    """`qacc`. The gaps start at those of `guess` and are carried, which keeps the digits of small ones."""
     if not groups:
         return Factor(mass).solve(smooth_force)
     qacc, unsettled, epsilon = Variable(guess), Variable(1.0), lanes.epsilon()

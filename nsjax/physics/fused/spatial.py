@@ -1,4 +1,4 @@
-"""Rigid-body algebra. As in MuJoCo, a motion or a wrench has six entries, and the angular three come first."""
+"""Rigid-body algebra. As in MuJoCo, a motion or a wrench has six entries, the angular three first."""
 
 from dataclasses import dataclass
 from typing import Self
