@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -24,7 +24,7 @@ def real_dtype() -> np.dtype:
     return jax.dtypes.canonicalize_dtype(float)
 
 
-def real(x: ArrayLike) -> Array:
+def real(x: ArrayLike | Sequence[ArrayLike]) -> Array:
     return jnp.asarray(x, real_dtype())
 
 
@@ -49,6 +49,20 @@ def on_device(x: Any, dtype: Any = None) -> Array:
 def select(condition: ArrayLike, if_true: Tree, if_false: Tree) -> Tree:
     """`jnp.where` over pytrees. A leaf that both share is passed on, so `vmap` need not batch it."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
+
+
+def varying_like(tree: Tree, source: Any) -> Tree:
+    """Under `shard_map`, `tree` typed as varying over the devices that `source` does, for a loop's carry."""
+
+    def axes(x: Any) -> frozenset:
+        return jax.typeof(x).manual_axis_type.varying if isinstance(x, Tracer) else frozenset()
+
+    wanted = frozenset().union(*map(axes, jax.tree.leaves(source)))
+    return (
+        jax.tree.map(lambda x: jax.lax.pcast(x, tuple(wanted - axes(x)), to="varying"), tree)
+        if wanted
+        else tree
+    )
 
 
 def every(conditions: Iterable[Any]) -> Any:

@@ -64,11 +64,12 @@ class Steps(NamedTuple):
     limited: np.ndarray
 
 
-def reference(id, **options):
-    """Gymnasium's environment on Newton's method, run to convergence."""
+def reference(id, newton=True, **options):
+    """Gymnasium's environment, with `newton` on Newton's method run to convergence."""
     with warnings.catch_warnings(action="ignore"):
         env = gymnasium.make(id, **options).unwrapped
-    converge(env.model)
+    if newton:
+        converge(env.model)
     return env
 
 
@@ -115,10 +116,11 @@ def factors(rng, names, low=0.3, high=5):
 
 
 @functools.cache
-def gymnasium_steps(id, count, friction=None, scale_inertia=False, **options):
+def gymnasium_steps(id, count, friction=None, scale_inertia=False, floor=True, **options):
     """Steps under actions that persist, with each parameter at 0.3 to 5 times its default."""
     env, nominal = reference(id, **options), reference(id, **options).model
-    rng, steps, defaults = np.random.default_rng(0), [], DEFAULTS[id]
+    rng, steps = np.random.default_rng(0), []
+    defaults = {name: value for name, value in DEFAULTS[id].items() if floor or name != "floor_friction"}
     while len(steps) < count:
         params = {name: defaults[name] * factor for name, factor in factors(rng, defaults).items()}
         params |= {"floor_friction": rng.uniform(*friction)} if friction else {}
@@ -166,6 +168,12 @@ def step_from(env, params, physical, actions):
     return jax.vmap(one)(params, physical, actions)
 
 
+def assert_agrees(env, steps, x64, tolerance=1e-8):
+    """Contact is discontinuous, so in float32 a rare step falls on the other side of a touch."""
+    for name, error in errors(env, steps).items():
+        assert error.max() < tolerance if x64 else np.percentile(error, 99) < 1e-3, name
+
+
 def errors(env, steps):
     """For each step, the largest error in `qvel`, in the observation and in the reward.
 
@@ -178,3 +186,16 @@ def errors(env, steps):
         "obs": np.abs(step.obs.state - steps.obs).max(1) / np.maximum(np.abs(steps.obs).max(1), 1),
         "reward": np.abs(step.reward - steps.reward) / np.maximum(np.abs(steps.reward), 1),
     }
+
+
+def assert_divergence_is_contained(env, steps):
+    wild = steps.before.qvel.copy()
+    wild[3], wild[7], wild[8] = 1e12, 1e4, np.nan
+    state, step = step_from(env, steps.params, steps.before._replace(qvel=wild), steps.action)
+    _, calm = step_from(env, steps.params, steps.before, steps.action)
+
+    assert np.flatnonzero(state.truth.diverged).tolist() == [3, 7, 8]
+    assert step.terminated[np.array([3, 7, 8])].all()
+    assert np.isfinite(step.obs.state[:8]).all()
+    others = ~np.asarray(state.truth.diverged)
+    np.testing.assert_array_equal(step.obs.state[others], calm.obs.state[others])

@@ -12,7 +12,7 @@ from nsjax.spaces import Box, Discrete
     ("id", "options"),
     [
         *((id, {}) for id in nsjax.registered()),
-        ("Ant-v5", {"backend": "mjx"}),
+        ("InvertedPendulum-v5", {"backend": "mjx"}),
         ("Bridge-v0", {"split_probs": True}),
     ],
 )

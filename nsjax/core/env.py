@@ -16,7 +16,7 @@ from nsjax.core.state import Observation, State, Step, Truth
 from nsjax.drift import Update
 from nsjax.envs.dynamics import Dynamics, Params
 from nsjax.errors import invalid
-from nsjax.numerics import all_finite, computed_once, is_traced, on_device, real, select
+from nsjax.numerics import all_finite, computed_once, is_traced, on_device, real, select, varying_like
 from nsjax.random import Rng, Words, seed_from
 from nsjax.settings import Module
 from nsjax.spaces import Space
@@ -153,7 +153,7 @@ class Env(Module):
 
     def _begin(self, seed: Words, episode: Array, params: Params) -> State:
         zero = jnp.int32(0)
-        return State(
+        state = State(
             physical=self.dynamics.reset(params, Rng(seed, (episode, zero), "reset")),
             params=params,
             t=zero,
@@ -168,6 +168,7 @@ class Env(Module):
             },
             seed=seed,
         )
+        return varying_like(state, (state, self))
 
     @_compiled
     def _step(self, state: State, action: ArrayLike) -> tuple[State, Step]:
@@ -196,6 +197,7 @@ class Env(Module):
                 diverged=running & ~finite, invalid_input=~(space.accepts(action) & self.well_formed)
             ),
         )
+        state = varying_like(state, state)
         return state, self._report(state, jnp.where(running & finite, reward, 0))
 
     def _quiet_truth(self) -> Truth:

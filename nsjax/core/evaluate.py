@@ -14,7 +14,7 @@ from nsjax.core.env import Env
 from nsjax.core.state import State
 from nsjax.domains import count
 from nsjax.errors import invalid
-from nsjax.numerics import NEVER, compensated_add, real, select
+from nsjax.numerics import NEVER, compensated_add, real, select, varying_like
 
 FALLBACK_LIMIT = 100_000
 """Where an episode is cut off in an environment with no time limit, so that `evaluate` always returns."""
@@ -56,7 +56,9 @@ def _evaluate(env: Env, agent: AnyAgent, key: Array, num_envs: int, in_a_row: in
 
     def play(state: State, _: Any) -> tuple[State, Scores]:
         end, total, _ = jax.lax.while_loop(
-            lambda carry: anywhere(~env.ended(carry[0])), advance, (state, real(0), real(0))
+            lambda carry: anywhere(~env.ended(carry[0])),
+            advance,
+            varying_like((state, real(0), real(0)), state),
         )
         return env.next_episode(end)[0], Scores(total, end.t, end.terminated, end.truth.diverged)
 

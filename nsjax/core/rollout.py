@@ -15,7 +15,7 @@ from nsjax.core.env import Env
 from nsjax.core.state import Observation, State, Truth
 from nsjax.domains import count
 from nsjax.errors import check_choice, invalid
-from nsjax.numerics import compensated_add, computed_once, real, select
+from nsjax.numerics import compensated_add, computed_once, real, select, varying_like
 
 
 class Totals(NamedTuple):
@@ -109,13 +109,15 @@ def _rollout(
         }
         state = _restarted(env, moved, computed_once(step.terminated | step.truncated))
         # True of both sides already. Saying so spares the loop an array.
-        state = dataclasses.replace(state, terminated=jnp.bool(False))
+        state = dataclasses.replace(state, terminated=varying_like(jnp.bool(False), state))
         recorded = {name: _keep(name, value, kept) for name, value in fields.items()}
         return (state, *compensated_add(total, residual, step.reward)), recorded
 
     def run(first: Array | State) -> tuple[State, Totals, dict]:
         state = first if isinstance(first, State) else reset_instance(env, start, first)
-        (end, total, _), recorded = scan_by_columns(advance, (state, real(0), real(0)), num_steps)
+        (end, total, _), recorded = scan_by_columns(
+            advance, varying_like((state, real(0), real(0)), state), num_steps
+        )
         return end, Totals(total, end.episode - state.episode), recorded
 
     # Resetting inside the `vmap` leaves the parameters that do not drift unbatched.

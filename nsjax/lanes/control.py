@@ -89,7 +89,7 @@ class Table(Generic[Record]):
         leaves, self._structure = jax.tree.flatten(record)
         values = [leaf.value if isinstance(leaf, Variable) else leaf for leaf in leaves]
         if not self._records:
-            self._columns = [np.frompyfunc(lambda _: Column(), 1, 1)(value) for value in values]
+            self._columns: list[Any] = [np.frompyfunc(lambda _: Column(), 1, 1)(value) for value in values]
         self._records.append(leaves)
         self._capacity += recorder().turns // self._turns_outside
         count = self._count.value

@@ -18,7 +18,7 @@ _WARP = 32
 _MOST_WARPS = 1024
 
 _KERNEL = Template("""
-define ptx_kernel void @kernel(ptr %inputs, ptr %outputs, ptr %scratch, i64 %count) "nvvm.maxntid"="$warp" {
+define ptx_kernel void @kernel(ptr %inputs, ptr %outputs, ptr %scratch, i64 %count) {
 entry:
   %thread.32 = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %warp.32 = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
@@ -38,7 +38,7 @@ next:
 compute:
   %from = getelementptr [$inputs x $number], ptr %inputs, i64 %instance
   %to = getelementptr [$outputs x $number], ptr %outputs, i64 %instance
-  call void @program(ptr %from, ptr %to, ptr %own.scratch) alwaysinline
+  call void @program(ptr %from, ptr %to, ptr %own.scratch)
   %later = add i64 %instance, %stride
   br label %next
 done:

@@ -32,6 +32,8 @@ class _Emitter:
         self.block_body(self.program.main)
         variables = [x for x in self.names if isinstance(x, Column)]
         bits = 8 * self.program.dtype.itemsize * self.lanes
+        # A GPU learns from its caller which memory the pointers are in. A CPU must not split wide vectors.
+        attribute = "alwaysinline" if self.lanes == 1 else f'"min-legal-vector-width"="{bits}"'
         return "\n".join(
             [
                 *(
@@ -40,7 +42,7 @@ class _Emitter:
                 ),
                 "define internal void @program(",
                 "ptr noalias %inputs, ptr noalias %outputs, ptr noalias %scratch)",
-                f'nounwind "min-legal-vector-width"="{bits}" {{',
+                f"nounwind {attribute} {{",
                 *(f"{self.name(variable)} = alloca {self.real}" for variable in variables),
                 *self.lines,
                 "ret void\n}",

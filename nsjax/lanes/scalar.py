@@ -62,8 +62,9 @@ class Scalar(Instruction):
         raise TypeError("A traced number has no one truth value; use where or if_any")
 
 
-Real: TypeAlias = Scalar | float
-Mask: TypeAlias = Scalar | bool
+# NumPy's stubs take a dot product for an array, hence the third member.
+Real: TypeAlias = Scalar | float | np.ndarray
+Mask: TypeAlias = Scalar | bool | np.ndarray
 Vector: TypeAlias = np.ndarray
 Matrix: TypeAlias = np.ndarray
 

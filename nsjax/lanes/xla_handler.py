@@ -105,13 +105,17 @@ def parse(source: str, machine: Any) -> Any:
     return module
 
 
+def with_handler(source: str, platform: str) -> str:
+    # A GPU's launches may be captured in a graph.
+    return _HANDLER.replace("TRAITS", str(int(platform != "cpu"))) + source
+
+
 def register(source: str, platform: str, identity: str) -> str:
     """The name of an FFI target for `source`, which defines `@execute`. `identity` says what it computes."""
     name = f"nsjax_{platform}_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
     if name not in _ENGINES:
-        # A GPU's launches may be captured in a graph.
-        handler, machine = _HANDLER.replace("TRAITS", str(int(platform != "cpu"))), host_machine()
-        engine = llvm.create_mcjit_compiler(parse(handler + source, machine), machine)
+        machine = host_machine()
+        engine = llvm.create_mcjit_compiler(parse(with_handler(source, platform), machine), machine)
         engine.finalize_object()
         if _ENGINES.setdefault(name, engine) is engine:
             address = ctypes.c_void_p(engine.get_function_address("handler"))

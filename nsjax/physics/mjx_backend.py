@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import sequential_vmap
 
-from nsjax.numerics import real, real_dtype
+from nsjax.numerics import real, real_dtype, varying_like
 from nsjax.physics import newton
 from nsjax.physics.backend import INTEGRATED, Backend, Changes, RobotState
 from nsjax.physics.integration import rk4_step
@@ -80,7 +80,7 @@ class MjxBackend(Backend):
             )
             return data.replace(qpos=qpos, qvel=qvel)
 
-        data = jax.lax.fori_loop(0, self.substeps, substep, data.replace(ctrl=ctrl))
+        data = jax.lax.fori_loop(0, self.substeps, substep, varying_like(data.replace(ctrl=ctrl), state))
         return self._finish(mjx.rne_postconstraint(model, data) if "cfrc_ext" in self.reads else data, state)
 
     def _start(self, changes: Changes, state: RobotState) -> tuple[Any, Any]:

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import jax.scipy.linalg
 from jax import Array
 
+from nsjax.numerics import varying_like
+
 MAX_ITERATIONS = 100
 
 
@@ -42,7 +44,7 @@ def solve(
         unsettled = (error > 64 * eps * abs(qacc + step).max()) & (iteration < MAX_ITERATIONS)
         return unsettled, iteration + 1, qacc + length * step, gap + length * gap_rate
 
-    start = (jnp.bool(True), jnp.int32(1), guess, jacobian @ guess - reference)
+    start = varying_like((jnp.bool(True), jnp.int32(1), guess, jacobian @ guess - reference), smooth_force)
     *_, qacc, gap = jax.lax.while_loop(lambda carry: carry[0], iterate, start)
     return qacc, stiffness * jnp.maximum(-gap, 0)
 

@@ -34,9 +34,6 @@ class Ant(Runner):
     reads = ("xpos", "cfrc_ext")
     listed = ("gravity", "torso_mass", "floor_friction")
 
-    def __check_init__(self) -> None:
-        self.body(self.main_body)
-
     def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
         body, (lowest, highest) = self.body(self.main_body), self.healthy_z_range
         healthy = (lowest <= after.qpos[2]) & (after.qpos[2] <= highest)

@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     """An entry of the model that is `ratio` times a parameter."""
 
     field: str
-    index: tuple[int, ...]
+    at: tuple[int, ...]
     ratio: float = 1.0
 
 

@@ -70,6 +70,14 @@ class Robot(Dynamics):
             raise ValueError(f"{self.xml_file} needs a joint and an actuator to be an environment")
         self.physics, self.named = make_backend(self.backend, model, substeps, reads), frozenset()
 
+    def __check_init__(self) -> None:
+        # A task that asks for a body or a field that it lacks fails here, not at its first step.
+        blank, action = self._blank(), np.zeros(self.action_space.shape)
+        params: dict[str, Any] = {row.name: Fixed(row.default) for row in self.parameters}
+        jax.eval_shape(
+            lambda state: (self.observe(state), self.outcome(params, state, real(action), state)), blank
+        )
+
     @abc.abstractmethod
     def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
         """The reward for a step, and whether it ends the episode."""
@@ -166,9 +174,9 @@ class Robot(Dynamics):
 
     def parse(self, given: Mapping[str, Any]) -> Params:
         """What nobody named is `Fixed`, so that the physics can fold it away."""
-        values: dict[str, Any] = super().parse(given)
         varying = {*self.named, *given}
-        return {name: x if name in varying else Fixed(self.row(name).default) for name, x in values.items()}
+        fixed: dict[str, Any] = {x.name: Fixed(x.default) for x in self.parameters if x.name not in varying}
+        return super().parse(given) | fixed
 
     def requirements(self) -> Iterator[tuple[Any, str]]:
         for field in dataclasses.fields(self):

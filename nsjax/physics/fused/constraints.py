@@ -13,6 +13,7 @@ from nsjax.physics.fused.kinematics import Kinematics
 from nsjax.physics.fused.mechanism import Mechanism
 from nsjax.physics.fused.softness import Softness
 from nsjax.physics.fused.spatial import velocity_at
+from nsjax.physics.model import mj
 
 # For each condim, MuJoCo's one-sided rows as sums of the axes: the normal, and the tangents times friction.
 _EDGES = {1: np.ones((1, 1)), 3: np.array([[1.0, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1]])}
@@ -54,63 +55,54 @@ class Group(NamedTuple):
     constraints: Iterable[Constraint]
 
 
-def limits(
-    mechanism: Mechanism, weights: InverseWeights, qpos: Vector, qvel: Vector, qacc: Vector
-) -> Iterator[Group]:
-    m = mechanism.nominal
-    for joint in np.flatnonzero(m.jnt_limited):
-        dof, position, (low, high) = [m.jnt_dofadr[joint]], qpos[m.jnt_qposadr[joint]], m.jnt_range[joint]
-        jacobian = np.array([[where(position < (low + high) / 2, 1.0, -1.0)]])
-        depth = m.jnt_margin[joint] - lanes.minimum(position - low, high - position)
-        softness = Softness.of(mechanism.model, m.jnt_solref[joint], m.jnt_solimp[joint])
-        yield Group(dof, [_soft(jacobian, depth, softness, weights.dofs[dof[0]], 1.0, qvel[dof], qacc[dof])])
+class Builder(NamedTuple):
+    """Makes the constraints of one evaluation. `qacc` is the solver's first guess."""
 
+    mechanism: Mechanism
+    weights: InverseWeights
+    qvel: Vector
+    qacc: Vector
 
-def contacts(
-    mechanism: Mechanism,
-    kinematics: Kinematics,
-    family: Family,
-    found: Table[Contact],
-    qvel: Vector,
-    qacc: Vector,
-) -> Group:
-    m, dofs, constraints = mechanism.nominal, list(family.dofs), Table[Constraint]()
-    shifts = [
-        kinematics.origins[family.link(mechanism)] - kinematics.origins[m.dof_bodyid[dof]] for dof in dofs
-    ]
-    for contact in found:
-        touch, interface = contact
-        axes, spread, friction = np.array([touch.normal]), 1.0, interface.friction
-        if family.condim == 3:
-            tangent = friction * touch.tangent
-            axes = np.array([touch.normal, tangent, cross(touch.normal, tangent)])
-            spread = 2 * friction**2 * (1 + friction**2) / m.opt.impratio
-        speeds = [
-            velocity_at(kinematics.cdof[dof], touch.position + x) for dof, x in zip(dofs, shifts, strict=True)
-        ]
-        jacobian = axes @ np.transpose(speeds) * interface.dof_sides
-        depth = interface.margin - touch.distance
-        soft = _soft(
-            jacobian, depth, interface.softness, interface.inverse_weight, spread, qvel[dofs], qacc[dofs]
-        )
-        constraints.append(soft._replace(axes=axes, contact=contact))
-    return Group(dofs, constraints)
+    def limits(self, qpos: Vector) -> Iterator[Group]:
+        m = self.mechanism.nominal
+        for joint in np.flatnonzero(m.jnt_limited):
+            dof, position, (low, high) = m.jnt_dofadr[joint], qpos[m.jnt_qposadr[joint]], m.jnt_range[joint]
+            jacobian = np.array([[where(position < (low + high) / 2, 1.0, -1.0)]])
+            depth = m.jnt_margin[joint] - lanes.minimum(position - low, high - position)
+            softness = Softness.of(self.mechanism.model, m.jnt_solref[joint], m.jnt_solimp[joint])
+            yield Group([dof], [self._soft([dof], jacobian, depth, softness, self.weights.dofs[dof])])
 
+    def contacts(self, kinematics: Kinematics, family: Family, found: Table[Contact]) -> Group:
+        m, dofs, constraints = self.mechanism.nominal, list(family.dofs), Table[Constraint]()
+        origin = kinematics.origins[family.link(self.mechanism)]
+        shifts = {dof: origin - kinematics.origins[m.dof_bodyid[dof]] for dof in dofs}
+        for contact in found:
+            touch, interface = contact
+            axes, inverse_weight, friction = (
+                np.array([touch.normal]),
+                interface.inverse_weight,
+                interface.friction,
+            )
+            if family.condim == 3:
+                tangent = friction * touch.tangent
+                axes = np.array([touch.normal, tangent, cross(touch.normal, tangent)])
+                inverse_weight *= 2 * friction**2 * (1 + friction**2) / m.opt.impratio
+            speeds = [velocity_at(kinematics.cdof[dof], touch.position + shifts[dof]) for dof in dofs]
+            jacobian = axes @ np.transpose(speeds) * interface.dof_sides
+            soft = self._soft(
+                dofs, jacobian, interface.margin - touch.distance, interface.softness, inverse_weight
+            )
+            constraints.append(soft._replace(axes=axes, contact=contact))
+        return Group(dofs, constraints)
 
-def _soft(
-    jacobian: Matrix,
-    depth: Real,
-    softness: Softness,
-    inverse_weight: Real,
-    spread: Real,
-    qvel: Vector,
-    qacc: Vector,
-) -> Constraint:
-    """`spread` is how much softer each edge of a pyramid is than a frictionless contact."""
-    impedance = softness.impedance(depth)
-    # It grows as 1 / friction**2. On ice, float32 could not factor the Hessian without this cap.
-    rigidity = lanes.minimum(impedance / ((1 - impedance) * spread), 0.02 / lanes.epsilon())
-    rigidity = where(depth > 0, rigidity, 0.0)
-    gap = jacobian @ (qacc + softness.damping * qvel)
-    gap[0] -= softness.stiffness * impedance * depth
-    return Constraint(jacobian, rigidity / inverse_weight, rigidity, Variable(gap), Variable(0 * gap))
+    def _soft(
+        self, dofs: list[int], jacobian: Matrix, depth: Real, softness: Softness, inverse_weight: Real
+    ) -> Constraint:
+        impedance = softness.impedance(depth)
+        regulariser = lanes.maximum((1 - impedance) / impedance * inverse_weight, mj.mjMINVAL)
+        # Stiffness grows as 1 / friction**2. On ice it is capped where rounding would swamp the mass matrix.
+        compliance = lanes.maximum((jacobian**2).sum(0) @ self.weights.dofs[dofs], mj.mjMINVAL)
+        stiffness = where(depth > 0, 1 / lanes.maximum(regulariser, 10 * lanes.epsilon() * compliance), 0.0)
+        gap = jacobian @ (self.qacc[dofs] + softness.damping * self.qvel[dofs])
+        gap[0] -= softness.stiffness * impedance * depth
+        return Constraint(jacobian, stiffness, stiffness * compliance, Variable(gap), Variable(0 * gap))

@@ -34,8 +34,8 @@ def forward(
     smooth_force = actuation + passive + forces.body_forces(mechanism, placed, moving, inertias)
 
     found = collision.find_contacts(mechanism, placed, weights)
-    groups = [constraints.contacts(mechanism, placed, *entry, qvel, guess) for entry in found.items()]
-    groups += constraints.limits(mechanism, weights, qpos, qvel, guess)
+    builder = constraints.Builder(mechanism, weights, qvel, guess)
+    groups = [*(builder.contacts(placed, *family) for family in found.items()), *builder.limits(qpos)]
     return Evaluation(
         placed, moving, mass, actuation, groups, solver.solve(mass, smooth_force, groups, guess)
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsjax.lanes import Matrix, Real
+from nsjax.lanes import Matrix, Real, Vector
 from nsjax.physics.fused.kinematics import Kinematics, kinematics
 from nsjax.physics.fused.linear import Factor
 from nsjax.physics.fused.mechanism import WORLD, Mechanism
@@ -15,7 +15,7 @@ class InverseWeights(NamedTuple):
     """How readily each body and each dof gives way at `qpos0`. They set how soft constraints are."""
 
     bodies: list[Real]
-    dofs: list[Real]
+    dofs: Vector
 
 
 def link_inertias(mechanism: Mechanism, kinematics: Kinematics) -> dict[int, Inertia]:
@@ -54,4 +54,4 @@ def inverse_weights(mechanism: Mechanism) -> InverseWeights:
         bodies[body] if m.body_simple[body] == 2 else factor.inverse_form(axis)
         for body, axis in zip(m.dof_bodyid, np.eye(m.nv), strict=True)
     ]
-    return InverseWeights(bodies, dofs)
+    return InverseWeights(bodies, np.array(dofs))

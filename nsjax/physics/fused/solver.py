@@ -13,7 +13,7 @@ from nsjax.physics.fused.linear import Factor
 
 MOST_ITERATIONS, MOST_LINE_STEPS = 100, 30
 # Nearly every problem is solved by this many full steps, which are cheaper than searched ones.
-FULL_STEPS = 3
+FULL_STEPS = 4
 
 
 def solve(mass: Matrix, smooth_force: Vector, groups: list[Group], guess: Vector) -> Vector:
@@ -30,21 +30,22 @@ def solve(mass: Matrix, smooth_force: Vector, groups: list[Group], guess: Vector
         imbalance = mass @ qacc.value - smooth_force
         gradient, hessian = _with_active_edges(groups, imbalance, mass)
         step = -Factor(hessian).solve(gradient)
-        switches, moving = _aim(groups, step), unsettled.value > 0
+        # The full step is off by what the edges that it switches would push with, and by its own rounding.
+        tolerance = 64 * epsilon * lanes.largest(abs(qacc.value + step))
+        switches, moving = _aim(groups, step) > tolerance, unsettled.value > 0
+        rounded = lanes.largest(abs(step)) * epsilon * rigidity.value > tolerance
 
         length = Variable(unsettled.value)
         with lanes.if_any(searching := moving & switches & (iteration >= FULL_STEPS)):
             best = _line_minimum(groups, searching, step @ gradient, step @ imbalance, step @ (mass @ step))
             length.value = where(searching, best, length.value)
         taken = length.value
-        qacc.value = after = qacc.value + taken * step
+        qacc.value += taken * step
         for _, constraints in groups:
             for constraint in constraints:
                 constraint.gap.value += taken * constraint.gap_rate.value
 
-        # An exact step is still off by its rounding. And an edge within rounding of zero can switch for ever.
-        error = lanes.largest(abs(step)) * where(switches, 1.0, epsilon * rigidity.value)
-        moving &= error > 64 * epsilon * lanes.largest(abs(after))
+        moving &= switches | rounded
         unsettled.value = where(moving, 1.0, 0.0)
         return moving
 
@@ -66,18 +67,17 @@ def _with_active_edges(groups: list[Group], gradient: Vector, hessian: Matrix) -
     return gradient, hessian
 
 
-def _aim(groups: list[Group], step: Vector) -> Mask:
-    """Sets each `gap_rate` for `step`, and tells whether the full step would switch an edge on or off."""
-    switched = Variable(0.0)
+def _aim(groups: list[Group], step: Vector) -> Real:
+    """Sets each `gap_rate`. Gives the largest push, as an acceleration, of an edge that `step` switches."""
+    worst = Variable(0.0)
     for dofs, constraints in groups:
         for constraint in constraints:
             constraint.gap_rate.value = rate = constraint.jacobian @ step[dofs]
-            gap, edges = constraint.gap.value, constraint.edges
-            flips = lanes.less(edges @ gap, 0.0) ^ lanes.less(edges @ (gap + rate), 0.0)
-            switched.value = where(
-                np.bitwise_or.reduce(flips) & (constraint.stiffness > 0), 1.0, switched.value
-            )
-    return switched.value > 0
+            gap = constraint.gap.value
+            before, after = constraint.edges @ gap, constraint.edges @ (gap + rate)
+            overshoot = where(lanes.less(before, 0.0), after, -after)
+            worst.value = lanes.maximum(worst.value, constraint.rigidity * lanes.largest(overshoot))
+    return worst.value
 
 
 def _line_minimum(groups: list[Group], wanted: Mask, descent: Real, slope: Real, curvature: Real) -> Real:

@@ -35,9 +35,9 @@ def advance(
         qvel = qvel + dt * _with_implicit_damping(mechanism, traced[-1])
         return displace(model, qpos, dt * qvel, lanes), qvel, guess
 
-    qpos, qvel, warmstart = lanes.fori_loop(0, backend.substeps, substep, (qpos, qvel, warmstart))
+    integrated = lanes.fori_loop(0, backend.substeps, substep, (qpos, qvel, warmstart))
     readings = Readings(mechanism, traced[-1])
-    return RobotState(qpos, qvel, warmstart, **{name: getattr(readings, name)() for name in backend.reads})
+    return RobotState(*integrated, **{name: getattr(readings, name)() for name in backend.reads})
 
 
 def read(backend: Backend, changes: Changes, qpos: Vector, qvel: Vector) -> dict[str, np.ndarray]:

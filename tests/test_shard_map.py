@@ -1,0 +1,45 @@
+"""Environments inside `shard_map`, in a process of their own that has four devices."""
+
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+import nsjax
+from nsjax.drift import ContinuousScheduler, RandomWalk
+
+
+@pytest.mark.parametrize(
+    "case", ["Hopper-v5 fused", "InvertedPendulum-v5 fused-jax", "Pusher-v5 mujoco", "CartPole-v1"]
+)
+def test_four_devices_give_what_one_gives(case):
+    devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    subprocess.run(
+        [sys.executable, __file__, *case.split()], env=os.environ | devices, check=True, timeout=200
+    )
+
+
+def compare(id, backend=None):
+    drift = {"gravity": RandomWalk(ContinuousScheduler(), sigma=0.1)}
+    env = nsjax.make(id, drift, max_episode_steps=4, **({"backend": backend} if backend else {}))
+    actions = np.zeros((3, *env.action_space.shape), env.action_space.dtype)
+
+    @jax.vmap
+    def play(key):
+        by_hand = jax.lax.scan(env.step, env.reset(key)[0], actions)[1].obs.state
+        run = nsjax.rollout(env, None, key, 5, 6, record="obs.state")
+        return by_hand, run.obs.state, nsjax.evaluate(env, None, key, 2).returns
+
+    keys, spec = jax.random.split(jax.random.key(0), 8), jax.P("x")
+    mesh = jax.sharding.Mesh(jax.devices(), "x")
+    sharded = jax.jit(jax.shard_map(play, mesh=mesh, in_specs=spec, out_specs=spec))(keys)
+    for got, wanted in zip(sharded, jax.jit(play)(keys), strict=True):
+        assert len(got.devices()) == 4
+        np.testing.assert_allclose(got, wanted, atol=1e-3)
+
+
+if __name__ == "__main__":
+    compare(*sys.argv[1:])
