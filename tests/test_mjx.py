@@ -28,6 +28,13 @@ def test_in_float64_it_is_exact():
         assert_agrees(drifting("Hopper-v5", backend="mjx"), gymnasium_steps("Hopper-v5", 300), x64=True)
 
 
+def test_on_perfect_ice_a_humanoid_stays_finite_and_close():
+    steps = gymnasium_steps("Humanoid-v5", 300, friction=(0, 0))
+    state, _ = step_from(drifting("Humanoid-v5", backend="mjx"), steps.params, steps.before, steps.action)
+    assert not state.truth.diverged.any()
+    assert np.percentile(np.abs(state.physical.qvel - steps.after.qvel).max(1), 95) < 1e-3
+
+
 def test_an_icy_floor_stays_accurate_in_float32():
     assert_agrees(
         drifting("Ant-v5", backend="mjx"), gymnasium_steps("Ant-v5", 300, friction=(0.01, 0.05)), x64=False

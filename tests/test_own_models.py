@@ -39,11 +39,12 @@ def arm(option="", flag="", joint="", body="", geom="", actuator="", extra="", t
     </actuator>{extra}</mujoco>"""
 
 
-# Free bodies that hit each other with friction, on a slope, in a wind, beside a wheel and a piston on one stand.
+# Free bodies that hit each other with friction, on a windy slope, beside a wheel and a piston.
 SCENE = """<mujoco><option timestep=".004" integrator="{integrator}" impratio="2" density="30"
     viscosity=".2" wind="1 -2 0" gravity="-2 1 -9"/>
   <default><geom solimp=".9 .95 .001 .5 1"/></default>
-  <worldbody><geom name="floor" type="plane" size="5 5 1" euler="4 -7 0" friction=".6" margin=".002"/>
+  <worldbody>
+    <geom name="floor" type="plane" size="5 5 1" euler="4 -7 0" friction=".6" margin=".002"/>
     <geom type="capsule" size=".1" fromto="-.3 -1 .1 -.3 1 .1" solref="-3000 -90" priority="1"/>
     <body name="ball" pos="0 0 .15"><freejoint name="loose"/><geom size=".12" solimp=".5 .9 .02 .3 1"/></body>
     <body name="rod" pos="0 .05 .35" euler="0 80 10"><freejoint/>
@@ -193,11 +194,20 @@ def test_a_model_that_no_back_end_can_run_is_refused(saved):
         Blind(saved(arm(actuator='delay=".02" nsample="5"')))
 
 
-def test_a_large_model_goes_to_a_library(saved):
-    balls = "".join(f'<body pos="{i} 1 1"><freejoint/><geom size=".1"/></body>' for i in range(8))
-    path = saved(arm().replace("</worldbody>", f"{balls}</worldbody>"))
+@pytest.mark.parametrize(
+    ("body", "count", "limit"),
+    [
+        ('<freejoint/><geom size=".1"/>', 6, "32 degrees of freedom"),
+        ('<joint/><geom size=".1"/>', 12, "64 pairs of limbs"),
+        ("<joint/>" + '<geom size=".1"/>' * 20, 3, "500 pairs of geoms"),
+    ],
+    ids=["dofs", "limbs", "geoms"],
+)
+def test_a_large_model_goes_to_a_library(body, count, limit, saved):
+    bodies = "".join(f'<body pos="{i} 1 1">{body}</body>' for i in range(count))
+    path = saved(arm().replace("</worldbody>", f"{bodies}</worldbody>"))
     assert Blind(path).physics.name == "mujoco"
-    with pytest.raises(ValueError, match="more than 48 degrees of freedom"):
+    with pytest.raises(ValueError, match=f"more than {limit}"):
         Blind(path, backend="fused")
 
 

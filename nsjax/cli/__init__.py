@@ -12,7 +12,7 @@ app = typer.Typer(help="Non-stationary MDP environments in JAX.", no_args_is_hel
 
 @app.command()
 def demo(
-    backend: Annotated[str, typer.Option(help="The Ants' physics: auto, mjx or mujoco.")] = "auto",
+    backend: Annotated[str, typer.Option(help="The Ants' physics: auto, fused, mjx or mujoco.")] = "auto",
     out: Annotated[Path, typer.Option(help="Where to save the plot.", dir_okay=False)] = Path(
         "nsjax-demo.png"
     ),

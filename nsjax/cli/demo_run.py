@@ -65,7 +65,7 @@ def batches(backend: str) -> list[Batch]:
     drift = {"gravity": RandomWalk(always, sigma=0.05), "torso_mass": IncrementUpdate(always, k=0.001)}
     ant = nsjax.make("Ant-v5", drift, backend=backend)
     robot: Any = ant.dynamics
-    ant_steps = 10 if jax.default_backend() == "cpu" else 100
+    ant_steps = 100 if robot.physics.name == "fused" or jax.default_backend() != "cpu" else 10
     return [
         *(Batch(study.id, nsjax.make(study.id, study.drift), 4096, 1000) for study in studies()),
         Batch(f"Ant-v5 on {robot.physics.name}", ant, 1024, ant_steps),

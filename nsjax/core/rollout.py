@@ -14,6 +14,7 @@ from nsjax.core.batch import anywhere, reset_instance, scan_by_columns
 from nsjax.core.env import Env
 from nsjax.core.state import Observation, State, Truth
 from nsjax.domains import count
+from nsjax.envs.dynamics import as_arrays
 from nsjax.errors import check_choice, invalid
 from nsjax.numerics import compensated_add, computed_once, real, select, varying_like
 
@@ -103,7 +104,7 @@ def _rollout(
             "terminated": step.terminated,
             "truncated": step.truncated,
             "next_obs": step.obs,
-            "params": {name: real(value) for name, value in moved.params.items()},
+            "params": as_arrays(moved.params),
             "truth": moved.truth,
             "physical": state.physical,
         }

@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from nsjax.domains import Domain
 from nsjax.errors import check_choice
+from nsjax.numerics import real
 from nsjax.random import Rng
 from nsjax.settings import Settings
 from nsjax.spaces import Space
@@ -21,8 +23,12 @@ Params = dict[str, Array]
 
 
 @jax.tree_util.register_static
-class Fixed(float):
+class Fixed(np.float64):
     """A parameter's value that is compiled in as a constant. Put an array in its place, and it is not."""
+
+
+def as_arrays(params: Params) -> Params:
+    return {name: real(value) if isinstance(value, Fixed) else value for name, value in params.items()}
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from nsjax.physics.integration import rk4_step
 from nsjax.physics.mjx_contacts import correct_contacts
 from nsjax.physics.model import Model, mj
 from nsjax.physics.overrides import overridden
-from nsjax.physics.pairs import contact_pairs, geom_types
+from nsjax.physics.pairs import touching_types
 
 # MJX prints a complaint on import when Warp, which nsjax does not use, is missing.
 with contextlib.redirect_stdout(io.StringIO()):
@@ -47,7 +47,7 @@ class MjxBackend(Backend):
 
     def approximates(self) -> bool:
         """MJX finds contacts of cylinders and ellipsoids, but for those with planes, by gradient descent."""
-        types = (geom_types(self.model, pair) for pair in contact_pairs(self.model))
+        types = touching_types(self.model)
         return any("plane" not in pair and {"cylinder", "ellipsoid"} & {*pair} for pair in types)
 
     def read(self, changes: Changes, state: RobotState) -> RobotState:
@@ -64,7 +64,9 @@ class MjxBackend(Backend):
 
     def _step_one(self, changes: Changes, state: RobotState, ctrl: Array) -> RobotState:
         model, data = self._start(changes, state)
-        forward = functools.partial(_forward, self.model, model)
+
+        def forward(data: Any) -> Any:
+            return varying_like(_forward(self.model, model, data), state)
 
         def evaluate(qpos: Array, qvel: Array, data: Any) -> tuple[Array, Any]:
             data = forward(data.replace(qpos=qpos, qvel=qvel))
@@ -150,6 +152,12 @@ def _solve(model: Any, data: Any) -> Any:
     if rows.ne or rows.nf or model.opt.cone != mjx.ConeType.PYRAMIDAL:
         return mjx.solve(model, data)
     qacc, force = newton.solve(
-        mjx.full_m(model, data), data.qfrc_smooth, rows.efc_J, rows.efc_D, rows.efc_aref, data.qacc_warmstart
+        mjx.full_m(model, data),
+        data.qfrc_smooth,
+        rows.efc_J,
+        rows.efc_D,
+        rows.efc_aref,
+        model.dof_invweight0,
+        data.qacc_warmstart,
     )
     return data.tree_replace({"qacc": qacc, "qfrc_constraint": force @ rows.efc_J, "_impl.efc_force": force})

@@ -14,14 +14,14 @@ from nsjax.numerics import select
 from nsjax.physics.fused import colliders
 from nsjax.physics.fused.colliders import Shape, Touch
 from nsjax.physics.model import Model, mj
-from nsjax.physics.pairs import contact_pairs, geom_types
+from nsjax.physics.pairs import touching_types
 
 
 def correct_contacts(source: Model, model: Any, data: Any) -> Any:
     contact = data._impl.contact
     if not contact.dist.size:
         return data
-    present = {geom_types(source, pair) for pair in contact_pairs(source)}
+    present = {*touching_types(source)}
     kinds = jnp.asarray(model.geom_type)[contact.geom.T]
     plane, sphere, capsule = (
         kinds == int(getattr(mj.mjtGeom, f"mjGEOM_{x}")) for x in ("PLANE", "SPHERE", "CAPSULE")

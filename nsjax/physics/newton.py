@@ -16,16 +16,20 @@ MAX_ITERATIONS = 100
 
 
 def solve(
-    mass: Array, smooth_force: Array, jacobian: Array, stiffness: Array, reference: Array, guess: Array
+    mass: Array,
+    smooth_force: Array,
+    jacobian: Array,
+    stiffness: Array,
+    reference: Array,
+    inverse_weights: Array,
+    guess: Array,
 ) -> tuple[Array, Array]:
-    """The acceleration and each row's force, given `M`, `f`, `J`, `D`, `aref` and a warm start."""
+    """The acceleration and each row's force, from `M`, `f`, `J`, `D`, `aref` and `dof_invweight0`."""
     eps = jnp.finfo(guess.dtype).eps
-    # A contact's stiffness grows as 1 / friction**2. On ice, float32 could not factor the Hessian unless
-    # it is capped, far past the point where the contact is rigid.
-    compliance = (jacobian**2 / jnp.diag(mass)).sum(1)
-    stiffness = jnp.minimum(stiffness, 0.1 / (eps * compliance))
-    # The share of a Newton step that rounding may get wrong.
-    slack = eps * (stiffness * compliance).max()
+    # Stiffness grows as 1 / friction**2. On ice it is capped where rounding would swamp the mass matrix.
+    compliance = jacobian**2 @ inverse_weights
+    stiffness = jnp.minimum(stiffness, 0.03 / (eps * compliance))
+    rigidity = stiffness * compliance
 
     # The gap is carried and not worked out afresh, which keeps the digits of the small ones that matter.
     def iterate(carry: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -36,12 +40,13 @@ def solve(
         step = -jax.scipy.linalg.cho_solve(factor, imbalance + weighted @ gap)
         gap_rate = jacobian @ step
 
-        exact = ((gap + gap_rate < 0) == (gap < 0)).all()
+        # The full step is off by what the rows that it switches would push with, and by its own rounding.
+        tolerance = 64 * eps * abs(qacc + step).max()
+        switches = (rigidity * jnp.where(gap < 0, 1, -1) * (gap + gap_rate)).max() > tolerance
+        rounded = abs(step).max() * eps * rigidity.max() > tolerance
         length = _line_minimum(step @ imbalance, step @ mass @ step, stiffness, gap, gap_rate)
-        length = jnp.where(exact, 1, length)
-        # A row within rounding of zero can flip for ever, so a small step ends it too, as does a NaN.
-        error = abs(step).max() * jnp.where(exact, slack, 1)
-        unsettled = (error > 64 * eps * abs(qacc + step).max()) & (iteration < MAX_ITERATIONS)
+        length = jnp.where(switches, length, 1)
+        unsettled = (switches | rounded) & (iteration < MAX_ITERATIONS)
         return unsettled, iteration + 1, qacc + length * step, gap + length * gap_rate
 
     start = varying_like((jnp.bool(True), jnp.int32(1), guess, jacobian @ guess - reference), smooth_force)

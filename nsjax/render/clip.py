@@ -8,6 +8,7 @@ import numpy as np
 from nsjax.core.env import Env
 from nsjax.core.rollout import Trajectory
 from nsjax.core.state import State
+from nsjax.envs.dynamics import as_arrays
 from nsjax.errors import invalid
 from nsjax.numerics import is_traced
 
@@ -29,7 +30,9 @@ class Clip(NamedTuple):
                 f"state holds a batch of shape {state.t.shape}; pick one with "
                 "jax.tree.map(lambda x: x[i], state)"
             )
-        physical, params = jax.tree.map(lambda x: np.asarray(x)[None], (state.physical, state.params))
+        physical, params = jax.tree.map(
+            lambda x: np.asarray(x)[None], (state.physical, as_arrays(state.params))
+        )
         return cls(physical, _every_parameter(env, params, 1), 1)
 
     @classmethod

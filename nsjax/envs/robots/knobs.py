@@ -10,7 +10,7 @@ from nsjax.domains import FINITE, NON_NEGATIVE, Real
 from nsjax.envs.dynamics import Parameter
 from nsjax.physics import Model
 from nsjax.physics.model import mj
-from nsjax.physics.pairs import contact_pairs, mixes_by_average
+from nsjax.physics.pairs import mixes_by_average, rubbing_geoms
 
 MASS = Real(1e-6, strict=True)
 
@@ -80,8 +80,7 @@ def _strengths(model: Model) -> Iterator[Knob]:
 
 
 def _frictions(model: Model) -> Iterator[Knob]:
-    rubbing = {geom for pair in contact_pairs(model) if pair.condim > 1 for geom in pair.geoms}
-    for geom in sorted(rubbing) if mixes_by_average(model) else ():
+    for geom in rubbing_geoms(model) if mixes_by_average(model) else ():
         name, friction = model.name("geom", geom), model.compiled.geom_friction[geom, 0]
         if friction > 0:
             row = Parameter(f"{name}_friction", friction, NON_NEGATIVE, f"sliding friction of {name}")

@@ -15,7 +15,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from nsjax.domains import NON_NEGATIVE, Bound, ListOf, count
-from nsjax.envs.dynamics import Dynamics, Fixed, Parameter, Params
+from nsjax.envs.dynamics import Dynamics, Fixed, Parameter, Params, as_arrays
 from nsjax.envs.robots.knobs import Knob, knobs
 from nsjax.errors import check_choice
 from nsjax.numerics import real
@@ -50,6 +50,7 @@ class Robot(Dynamics):
     backend: str = eqx.field(static=True, default="auto", kw_only=True)
     scale_inertia: bool = flag(False)
     physics: Backend = eqx.field(static=True, init=False)
+    action_space: Box = eqx.field(static=True, init=False)
     named: frozenset[str] = eqx.field(static=True, init=False)
 
     deterministic = True
@@ -69,14 +70,19 @@ class Robot(Dynamics):
         if not (model.compiled.nv and model.compiled.nu):
             raise ValueError(f"{self.xml_file} needs a joint and an actuator to be an environment")
         self.physics, self.named = make_backend(self.backend, model, substeps, reads), frozenset()
+        # An actuator with no range takes any value, and is sampled between -1 and 1.
+        ranges = model.compiled.actuator_ctrlrange
+        self.action_space = Box(
+            *map(tuple, np.where(np.ptp(ranges, axis=1) > 0, ranges.T, [[-1], [1]]).tolist())
+        )
 
     def __check_init__(self) -> None:
         # A task that asks for a body or a field that it lacks fails here, not at its first step.
-        blank, action = self._blank(), np.zeros(self.action_space.shape)
-        params: dict[str, Any] = {row.name: Fixed(row.default) for row in self.parameters}
-        jax.eval_shape(
-            lambda state: (self.observe(state), self.outcome(params, state, real(action), state)), blank
-        )
+        def trial(state: RobotState) -> Any:
+            params, action = as_arrays(self.parse({})), jnp.zeros(self.action_space.shape)
+            return self.observe(state), self.outcome(params, state, action, state)
+
+        jax.eval_shape(trial, self._blank())
 
     @abc.abstractmethod
     def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
@@ -101,7 +107,7 @@ class Robot(Dynamics):
         moved = self.physics.step(self._changes(params), physical, action)
         # MuJoCo's own test of an unstable simulation.
         moved = moved._replace(qvel=jnp.where(abs(moved.qvel) < mj.mjMAXVAL, moved.qvel, jnp.nan))
-        return moved, *self.outcome(params, physical, action, moved)
+        return moved, *self.outcome(as_arrays(params), physical, action, moved)
 
     def place(self, qpos: ArrayLike, qvel: ArrayLike, params: Params | None = None) -> RobotState:
         """The physical state of a robot that has just been put at `qpos`."""
@@ -135,13 +141,6 @@ class Robot(Dynamics):
     def noise(rng: Rng, count: int) -> Array:
         """Uniform between -1 and 1."""
         return 2 * rng.uniform((count,)) - 1
-
-    @property
-    def action_space(self) -> Box:
-        """An actuator with no range is sampled between -1 and 1, and takes any value."""
-        ranges = self.model.actuator_ctrlrange
-        low, high = np.where(np.ptp(ranges, axis=1) > 0, ranges.T, [[-1], [1]]).tolist()
-        return Box(tuple(low), tuple(high))
 
     @property
     def observation_space(self) -> Box:

@@ -55,10 +55,13 @@ def find_contacts(
     mechanism: Mechanism, kinematics: Kinematics, weights: InverseWeights
 ) -> dict[Family, Table[Contact]]:
     contacts = {}
-    for family, pairs in _families(mechanism).items():
+    for family, pairs in families(mechanism).items():
         candidates: dict[tuple[str, ...], Table[tuple[Shape, Shape, Interface]]] = {}
         for pair in pairs:
-            types, interface = geom_types(mechanism.model, pair), _interface(mechanism, weights, family, pair)
+            types, interface = (
+                geom_types(mechanism.model, pair.geoms),
+                _interface(mechanism, weights, family, pair),
+            )
             first, second = (_shape(mechanism, kinematics, family, geom) for geom in pair.geoms)
             if types not in candidates:
                 candidates[types] = Table()
@@ -74,17 +77,17 @@ def find_contacts(
     return contacts
 
 
-def _families(mechanism: Mechanism) -> dict[Family, list[Pair]]:
+def families(mechanism: Mechanism) -> dict[Family, list[Pair]]:
     """Each pair joins the largest pattern that holds its own, so that there are few."""
-    families: dict[Family, list[Pair]] = defaultdict(list)
-    sides = [(pair, _dof_sides(mechanism, pair)) for pair in contact_pairs(mechanism.model)]
-    patterns = [(pair, np.flatnonzero(side).tolist()) for pair, side in sides if side.any()]
+    members: dict[Family, list[Pair]] = defaultdict(list)
+    patterns = [
+        (pair, np.flatnonzero(_dof_sides(mechanism, pair))) for pair in contact_pairs(mechanism.model)
+    ]
     for pair, dofs in sorted(patterns, key=lambda entry: -len(entry[1])):
-        fitting = (
-            family for family in families if family.condim == pair.condim and {*dofs} <= {*family.dofs}
-        )
-        families[next(fitting, Family(pair.condim, tuple(dofs)))].append(pair)
-    return families
+        if len(dofs):
+            fitting = (x for x in members if x.condim == pair.condim and {*dofs} <= {*x.dofs})
+            members[next(fitting, Family(pair.condim, tuple(dofs)))].append(pair)
+    return members
 
 
 def _dof_sides(mechanism: Mechanism, pair: Pair) -> np.ndarray:
@@ -96,8 +99,8 @@ def _dof_sides(mechanism: Mechanism, pair: Pair) -> np.ndarray:
 
 def _interface(mechanism: Mechanism, weights: InverseWeights, family: Family, pair: Pair) -> Interface:
     m = mechanism.nominal
-    first, second = m.geom_bodyid[list(pair.geoms)]
-    friction = pair.friction[0] * mechanism.geom_friction_scale[list(pair.geoms)].prod()
+    first, second = m.geom_bodyid[pair.geoms]
+    friction = pair.friction[0] * mechanism.geom_friction_scale[pair.geoms].prod()
     return Interface(
         margin=pair.margin,
         friction=lanes.maximum(friction, mj.mjMINMU),

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from nsjax.physics.fused.colliders import COLLIDERS
+from nsjax.physics.fused.collision import families
+from nsjax.physics.fused.mechanism import Mechanism
 from nsjax.physics.model import Model, mj
-from nsjax.physics.pairs import Pair, contact_pairs, geom_types, mixes_by_average
+from nsjax.physics.pairs import Pair, contact_pairs, mixes_by_average, touching_geoms, touching_types
 
-# The code grows with these, and past them it would take minutes to compile.
-MOST_DOFS, MOST_PAIRS = 48, 500
+# The code grows with each of these. Past them it compiles too slowly, or runs no faster than C MuJoCo.
+MOST_DOFS, MOST_PAIRS, MOST_FAMILIES = 32, 500, 64
 
 # Each of these is absent from a model in which its fields are all zero.
 _FEATURES = {
@@ -48,18 +50,21 @@ _KNOWN_FLAGS = {
 
 
 def missing_features(model: Model) -> Iterator[str]:
-    m, pairs = model.compiled, contact_pairs(model)
+    m = model.compiled
     yield from (name for name, fields in _FEATURES.items() if any(np.any(getattr(m, x)) for x in fields))
     yield from model.state_beyond_reach()
     yield from _options(model)
     yield from _joints(model)
     yield from _actuators(model)
-    for pair in pairs:
-        yield from _contacts(model, pair)
+    yield from (f"{'-'.join(types)} contacts" for types in touching_types(model) if types not in COLLIDERS)
     if m.nv > MOST_DOFS:
         yield f"room for more than {MOST_DOFS} degrees of freedom"
-    if len(pairs) > MOST_PAIRS:
+    if len(touching_geoms(model)) > MOST_PAIRS:
         yield f"room for more than {MOST_PAIRS} pairs of geoms that can touch"
+        return
+    yield from (feature for pair in contact_pairs(model) for feature in _contacts(model, pair))
+    if len(families(Mechanism(model, {}))) > MOST_FAMILIES:
+        yield f"room for more than {MOST_FAMILIES} pairs of limbs that can touch"
 
 
 def _options(model: Model) -> Iterator[str]:
@@ -100,8 +105,6 @@ def _actuators(model: Model) -> Iterator[str]:
 
 
 def _contacts(model: Model, pair: Pair) -> Iterator[str]:
-    if (types := geom_types(model, pair)) not in COLLIDERS:
-        yield f"{'-'.join(types)} contacts"
     if pair.condim > 3:
         yield "torsional or rolling friction"
     if pair.condim > 1 and model.compiled.opt.cone != mj.mjtCone.mjCONE_PYRAMIDAL:
