@@ -73,6 +73,7 @@ LOGS = """<mujoco><option timestep=".005"/><worldbody><geom name="floor" type="p
 PAIRED = (
     """<contact><pair geom1="tip" geom2="floor" friction=".3 .3" margin=".01" solref=".05 .7"/></contact>"""
 )
+TENDON = '<tendon><fixed stiffness="9"><joint joint="elbow" coef="1"/></fixed></tendon>'
 ARM = ("gravity", "lower_mass", "shoulder_damping", "lift_strength")
 THINGS = ("gravity", "ball_mass", "knob_mass", "wheel_mass", "piston_mass", "loose_damping", "servo_strength")
 
@@ -166,9 +167,7 @@ BEYOND_FUSED = {
     "actuator armature or damping": arm(actuator='armature=".1"'),
     "anisotropic friction": arm(extra=PAIRED.replace(".3 .3", ".3 .9")),
     "equality constraints": arm(extra='<equality><joint joint1="elbow" joint2="shoulder"/></equality>'),
-    "tendon forces": arm(
-        extra='<tendon><fixed stiffness="9"><joint joint="elbow" coef="1"/></fixed></tendon>'
-    ),
+    "tendon forces": arm(extra=TENDON),
     "ball joints": arm().replace('range="-40 40"', 'type="ball"'),
     "actuators on anything but a hinge or a slide": arm().replace('joint="shoulder"', 'site="mark"'),
 }
@@ -184,8 +183,8 @@ def test_what_fused_lacks_is_named_and_goes_to_c_mujoco(feature, saved):
     compare(robot, ARM, 1e-5, count=60)
 
 
-def test_mjx_runs_joint_friction_and_actuator_dynamics(saved):
-    xml = arm(joint='frictionloss="2"', actuator='dyntype="filterexact" dynprm=".05"')
+def test_mjx_runs_joint_friction_tendons_and_actuator_dynamics(saved):
+    xml = arm(joint='frictionloss="2"', actuator='dyntype="filterexact" dynprm=".05"', extra=TENDON)
     assert compare(ReadsAll(saved(xml), backend="mjx"), ARM, 1e-5) > 0.2
 
 

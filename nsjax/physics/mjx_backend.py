@@ -66,7 +66,9 @@ class MjxBackend(Backend):
         model, data = self._start(changes, state)
 
         def forward(data: Any) -> Any:
-            return varying_like(_forward(self.model, model, data), state)
+            # A loop's carry must keep its types. In 64-bit mode, MJX widens the integers of tendons.
+            new = jax.tree.map(lambda x, old: x.astype(old.dtype), _forward(self.model, model, data), data)
+            return varying_like(new, state)
 
         def evaluate(qpos: Array, qvel: Array, data: Any) -> tuple[Array, Any]:
             data = forward(data.replace(qpos=qpos, qvel=qvel))
