@@ -11,7 +11,7 @@ from robots import assert_agrees, drifting, gymnasium_steps
 
 import nsjax
 from nsjax import lanes
-from nsjax.lanes import cpu, cuda, kernel, xla_handler
+from nsjax.lanes import cpu, kernel, xla_handler
 from nsjax.physics.fused import solver
 
 NUMBERS = np.random.default_rng(0).normal(0, 3, (1001, 4))
@@ -147,11 +147,12 @@ def test_as_jax_operations_the_physics_is_the_same(id):
         assert_agrees(drifting(id, backend="fused-jax"), gymnasium_steps(id, 300), x64=True)
 
 
-def test_a_robot_compiles_for_arm_and_for_nvidia():
+def test_a_robot_compiles_for_arm():
     env = nsjax.make("Hopper-v5")
     traced = jax.make_jaxpr(env.step)(env.reset(KEY)[0], np.zeros(3))
     (program,) = (eqn.params["program"] for eqn in traced.eqns if "program" in eqn.params)
-    assert "fma.rn.f32" in cuda.ptx(program)
+    xla_handler.llvm.initialize_all_targets()
+    xla_handler.llvm.initialize_all_asmprinters()
     arm = xla_handler.llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
-    source = xla_handler.with_handler(cpu.source(program, lanes=4), "cpu")
+    source = cpu.source(program, lanes=4)
     assert "fmla\tv" in arm.emit_assembly(xla_handler.parse(source, arm))

@@ -51,8 +51,8 @@ def test_pusher_is_as_far_off_as_the_docs_say():
     assert error.max() < 0.05
 
 
-def test_on_a_tpu_the_default_is_mjx_over_the_whole_batch(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "tpu")
+def test_on_an_accelerator_the_default_is_mjx_over_the_whole_batch(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     assert nsjax.make("Pusher-v5").dynamics.physics.name == "mujoco"
     env, steps = drifting("Reacher-v5", frame_skip=3), gymnasium_steps("Reacher-v5", 100, frame_skip=3)
     assert env.dynamics.physics.name == "mjx"

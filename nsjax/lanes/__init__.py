@@ -1,4 +1,4 @@
-"""A small compiler for arithmetic on one instance, run with an instance in each SIMD lane or GPU thread.
+"""A small compiler for arithmetic on one instance, run with an instance in each SIMD lane.
 
 A function is traced over `Scalar`s, held in NumPy arrays of objects where it wants vectors. Plain floats
 are constants and fold away, so a program pays only for the numbers that vary.

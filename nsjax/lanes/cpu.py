@@ -176,7 +176,7 @@ def vector_bytes() -> int:
 
 
 def source(program: Program, lanes: int) -> str:
-    return emit_llvm.emit(program, lanes) + _EXECUTE.substitute(
+    execute = _EXECUTE.substitute(
         number=emit_llvm.number_type(program),
         lanes=lanes,
         inputs=program.inputs,
@@ -185,9 +185,9 @@ def source(program: Program, lanes: int) -> str:
         schedule=xla_handler.THREAD_POOL_SCHEDULE,
         destroy=xla_handler.ERROR_DESTROY,
     )
+    return xla_handler.HANDLER + execute + emit_llvm.emit(program, lanes)
 
 
 @functools.lru_cache(maxsize=64)
 def _target(program: Program, lanes: int) -> str:
-    text = source(program, lanes)
-    return xla_handler.register(text, "cpu", identity=text)
+    return xla_handler.register(source(program, lanes))

@@ -1,4 +1,4 @@
-"""A program as LLVM's assembly language: over vectors for a CPU, or over one thread's numbers for a GPU."""
+"""A program as LLVM's assembly language, over vectors with a lane for each instance."""
 
 import struct
 from typing import Any
@@ -14,17 +14,17 @@ def number_type(program: Program) -> str:
     return {4: "float", 8: "double"}[program.dtype.itemsize]
 
 
-def emit(program: Program, lanes: int, scratch_stride: int = 1) -> str:
+def emit(program: Program, lanes: int) -> str:
     """The function `@program(inputs, outputs, scratch)`. Each points to an array of `lanes`-wide values."""
-    return _Emitter(program, lanes, scratch_stride).function()
+    return _Emitter(program, lanes).function()
 
 
 class _Emitter:
-    def __init__(self, program: Program, lanes: int, scratch_stride: int) -> None:
-        self.program, self.lanes, self.scratch_stride = program, lanes, scratch_stride
+    def __init__(self, program: Program, lanes: int) -> None:
+        self.program, self.lanes = program, lanes
         self.number = number_type(program)
-        self.real, self.mask = (f"<{lanes} x {kind}>" if lanes > 1 else kind for kind in (self.number, "i1"))
-        self.suffix = f"v{lanes}" * (lanes > 1) + f"f{8 * program.dtype.itemsize}"
+        self.real, self.mask = f"<{lanes} x {self.number}>", f"<{lanes} x i1>"
+        self.suffix = f"v{lanes}f{8 * program.dtype.itemsize}"
         self.names: dict[Any, str] = {}
         self.lines: list[str] = []
 
@@ -32,8 +32,6 @@ class _Emitter:
         self.block_body(self.program.main)
         variables = [x for x in self.names if isinstance(x, Column)]
         bits = 8 * self.program.dtype.itemsize * self.lanes
-        # A GPU learns from its caller which memory the pointers are in. A CPU must not split wide vectors.
-        attribute = "alwaysinline" if self.lanes == 1 else f'"min-legal-vector-width"="{bits}"'
         return "\n".join(
             [
                 *(
@@ -42,7 +40,7 @@ class _Emitter:
                 ),
                 "define internal void @program(",
                 "ptr noalias %inputs, ptr noalias %outputs, ptr noalias %scratch)",
-                f"nounwind {attribute} {{",
+                f'nounwind "min-legal-vector-width"="{bits}" {{',
                 *(f"{self.name(variable)} = alloca {self.real}" for variable in variables),
                 *self.lines,
                 "ret void\n}",
@@ -53,8 +51,7 @@ class _Emitter:
         if isinstance(x, Instruction | Block | Column):
             return self.names.setdefault(x, f"%v{len(self.names)}")
         # LLVM spells a float of either size as the bits of a double.
-        literal = f"0x{struct.pack('>d', self.program.dtype.type(x)).hex()}"
-        return f"splat ({self.number} {literal})" if self.lanes > 1 else literal
+        return f"splat ({self.number} 0x{struct.pack('>d', self.program.dtype.type(x)).hex()})"
 
     def block_body(self, block: Block) -> None:
         for item in block.body:
@@ -73,8 +70,6 @@ class _Emitter:
         if not isinstance(block.condition, Instruction):
             return "true" if block.condition else "false"
         condition, name = self.name(block.condition), self.name(block)
-        if self.lanes == 1:
-            return condition
         self.lines.append(f"{name}.bits = bitcast {self.mask} {condition} to i{self.lanes}")
         self.lines.append(f"{name}.any = icmp ne i{self.lanes} {name}.bits, 0")
         return f"{name}.any"
@@ -90,14 +85,9 @@ class _Emitter:
                 write(f"{name}.at = getelementptr {real}, ptr %outputs, i64 {position}")
                 write(f"store {real} {self.name(value)}, ptr {name}.at, {align}")
             case "row", number:
-                shared = self.name(number)
-                if self.lanes > 1:
-                    write(f"{name}.lane = extractelement {real} {shared}, i32 0")
-                    shared = f"{name}.lane"
-                write(f"{name}.index = fptosi {self.number} {shared} to i32")
-                write(
-                    f"{name} = getelementptr [{self.scratch_stride} x {real}], ptr %scratch, i32 {name}.index"
-                )
+                write(f"{name}.lane = extractelement {real} {self.name(number)}, i32 0")
+                write(f"{name}.index = fptosi {self.number} {name}.lane to i32")
+                write(f"{name} = getelementptr {real}, ptr %scratch, i32 {name}.index")
             case "load", column, row:
                 write(f"{name} = load {real}, ptr {self.address(name, column, row)}, {align}")
             case "store", column, row, value:
@@ -108,7 +98,7 @@ class _Emitter:
     def address(self, name: str, column: Column, row: Instruction | None) -> str:
         if row is None:
             return self.name(column)
-        offset = self.program.offsets[column] * self.scratch_stride
+        offset = self.program.offsets[column]
         self.lines.append(f"{name}.at = getelementptr {self.real}, ptr {self.name(row)}, i64 {offset}")
         return f"{name}.at"
 

@@ -12,7 +12,7 @@ from jax import Array
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from nsjax.lanes import cpu, cuda, emit_jax
+from nsjax.lanes import cpu, emit_jax
 from nsjax.lanes.program import Program
 from nsjax.lanes.scalar import recording
 from nsjax.numerics import real, real_dtype
@@ -21,7 +21,7 @@ from nsjax.numerics import real, real_dtype
 def run(function: Callable, static: Hashable, *arguments: Any, native: bool = True) -> Any:
     """`function(static, *arguments)` for pytrees of arrays, which it is given as arrays of `Scalar`s.
 
-    It becomes machine code on a CPU or an NVIDIA GPU. Elsewhere, or unless `native`, it is JAX operations.
+    It becomes machine code on a CPU. Elsewhere, or unless `native`, it is JAX operations.
     """
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple(map(np.shape, leaves))
@@ -86,4 +86,3 @@ batching.primitive_batchers[_kernel] = _batched
 ad.primitive_jvps[_kernel] = _no_derivative
 mlir.register_lowering(_kernel, _lowering(emit_jax.call))
 mlir.register_lowering(_kernel, _lowering(cpu.call), platform="cpu")
-mlir.register_lowering(_kernel, _lowering(cuda.call), platform="cuda")

@@ -12,7 +12,7 @@ import llvmlite.binding
 
 llvm: Any = llvmlite.binding
 
-_HANDLER = """
+HANDLER = """
 %Version = type { i64, ptr, i32, i32 }
 %Metadata = type { i64, %Version, i32 }
 %Extension = type { i64, i32, ptr, ptr }
@@ -37,7 +37,7 @@ describe:
   %version = getelementptr %Metadata, ptr %metadata, i32 0, i32 1
   store %Version { i64 24, ptr null, i32 0, i32 3 }, ptr %version
   %traits = getelementptr %Metadata, ptr %metadata, i32 0, i32 2
-  store i32 TRAITS, ptr %traits
+  store i32 0, ptr %traits
   ret ptr null
 run:
   %api = extractvalue %Frame %frame, 2
@@ -79,7 +79,7 @@ define internal ptr @xla(ptr %api, i64 %index, ptr %arguments) {
 }
 """
 
-ERROR_CREATE, ERROR_DESTROY, STREAM_GET, THREAD_POOL_SCHEDULE = 0, 2, 4, 11
+ERROR_DESTROY, THREAD_POOL_SCHEDULE = 2, 11
 
 # Compiled executables point into these for as long as the process lives.
 _ENGINES: dict[str, Any] = {}
@@ -100,24 +100,18 @@ def parse(source: str, machine: Any) -> Any:
     module.verify()
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
-    passes.add_always_inliner_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     return module
 
 
-def with_handler(source: str, platform: str) -> str:
-    # A GPU's launches may be captured in a graph.
-    return _HANDLER.replace("TRAITS", str(int(platform != "cpu"))) + source
-
-
-def register(source: str, platform: str, identity: str) -> str:
-    """The name of an FFI target for `source`, which defines `@execute`. `identity` says what it computes."""
-    name = f"nsjax_{platform}_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
+def register(source: str) -> str:
+    """The name of an FFI target for `source`, which has `HANDLER` and defines `@execute`."""
+    name = f"nsjax_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
     if name not in _ENGINES:
         machine = host_machine()
-        engine = llvm.create_mcjit_compiler(parse(with_handler(source, platform), machine), machine)
+        engine = llvm.create_mcjit_compiler(parse(source, machine), machine)
         engine.finalize_object()
         if _ENGINES.setdefault(name, engine) is engine:
             address = ctypes.c_void_p(engine.get_function_address("handler"))
-            jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(address), platform)
+            jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(address), "cpu")
     return name

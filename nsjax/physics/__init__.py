@@ -22,7 +22,8 @@ def make_backend(name: str, model: Model, substeps: int, reads: tuple[str, ...])
     """The back end `name`. "auto" is the fastest on the default device that has all the model's physics."""
     automatic = check_choice("backend", name, ("auto", *_BACKENDS)) == "auto"
     refusals = []
-    for candidate in _fastest_first() if automatic else (name,):
+    fastest_first = ("fused" if jax.default_backend() == "cpu" else "mjx", "mujoco")
+    for candidate in fastest_first if automatic else (name,):
         backend: Backend = pkgutil.resolve_name(_BACKENDS[candidate])(model, substeps, reads)
         if missing := dict.fromkeys(backend.lacks()):
             refusals.append(f"backend {candidate!r} lacks {', '.join(missing)}")
@@ -30,10 +31,3 @@ def make_backend(name: str, model: Model, substeps: int, reads: tuple[str, ...])
             return backend
     advice = "" if automatic else ". backend='auto' looks for one that can"
     raise ValueError(f"This model cannot be simulated: {'; '.join(refusals)}{advice}")
-
-
-def _fastest_first() -> tuple[str, ...]:
-    if jax.default_backend() == "cpu":
-        return "fused", "mujoco"
-    on_nvidia = "cuda" in jax.devices()[0].client.platform_version.lower()
-    return ("fused", "mjx", "mujoco") if on_nvidia else ("mjx", "mujoco")
