@@ -133,7 +133,10 @@ def test_fused_equals_c_mujoco(xml, names, saved):
 
 
 def test_the_c_back_end_gives_every_reading_of_the_last_stage(saved):
-    assert compare(ReadsAll(saved(SCENE.format(integrator="RK4")), backend="mujoco"), THINGS, 1e-5) > 0.2
+    xml = SCENE.format(integrator="RK4").replace(
+        "<default>", '<option><flag sensor="disable"/></option><default>'
+    )
+    assert compare(ReadsAll(saved(xml), backend="mujoco"), THINGS, 1e-5) > 0.2
 
 
 @pytest.mark.parametrize("backend", ["fused", "mujoco", "mjx"])

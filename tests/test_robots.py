@@ -165,6 +165,11 @@ def test_a_new_episode_shows_the_restored_mass_and_a_frozen_one_holds_it():
     assert env.next_episode(state)[1].obs.state[torso_mass] == pytest.approx(8.907, abs=1e-3)
 
 
+def test_a_mass_that_is_not_observed_is_not_in_the_planning_model():
+    env = nsjax.make("Humanoid-v5", params={"torso_mass": 12.5}, include_cinert_in_observation=False)
+    assert 12.5 not in np.concatenate([np.ravel(x) for x in jax.tree.leaves(env.reset(KEY)[0].physical)])
+
+
 def test_a_planning_model_keeps_the_options_and_hides_the_drift():
     options = {"exclude_current_positions_from_observation": False, "max_episode_steps": 2}
     env = nsjax.make("Hopper-v5", {"gravity": IncrementUpdate(ALWAYS, 5)}, **options)

@@ -23,7 +23,6 @@ _OPERATIONS = {
     "less_equal": lax.le,
     "and": lax.bitwise_and,
     "or": lax.bitwise_or,
-    "xor": lax.bitwise_xor,
     "select": jnp.where,
 }
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-MASK_OPERATIONS = frozenset({"less", "less_equal", "and", "or", "xor"})
+MASK_OPERATIONS = frozenset({"less", "less_equal", "and", "or"})
 
 
 @dataclass(eq=False)

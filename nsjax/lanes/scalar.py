@@ -47,7 +47,6 @@ class Scalar(Instruction):
     __le__, __ge__ = _binary("less_equal"), _binary("less_equal", reflected=True)
     __and__ = __rand__ = _binary("and")
     __or__ = __ror__ = _binary("or")
-    __xor__ = __rxor__ = _binary("xor")
 
     def __neg__(self) -> Any:
         return apply("negate", self)
@@ -83,7 +82,7 @@ def apply(operation: str, *operands: Any) -> Any:
 
 def _simplified(operation: str, *operands: Any) -> Any:
     match operation, *operands:
-        case ("add" | "subtract", x, 0) | ("multiply", x, 1) | ("and", x, 1) | ("or" | "xor", x, 0):
+        case ("add" | "subtract", x, 0) | ("multiply", x, 1) | ("and", x, 1) | ("or", x, 0):
             return x
         case ("multiply", _, 0) | ("divide", 0, _):
             return 0.0

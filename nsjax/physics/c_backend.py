@@ -130,6 +130,7 @@ _pool = functools.lru_cache(maxsize=8)(_Pool)
 def _with_force_sensor(model: Model) -> Model:
     """MuJoCo computes `cfrc_ext` only if a sensor needs it, as one of a body's acceleration does."""
     spec = model.spec.copy()
+    spec.option.disableflags &= ~int(mj.mjtDisableBit.mjDSBL_SENSOR)
     spec.add_sensor(type=mj.mjtSensor.mjSENS_FRAMELINACC, objtype=mj.mjtObj.mjOBJ_BODY, objname="world")
     return Model.of(spec)
 

@@ -54,9 +54,8 @@ class MjxBackend(Backend):
         model, data = self._start(changes, state)
         with jax.default_matmul_precision("highest"):
             # Tracing the constraints takes seconds, so they are left out unless they are read.
-            data = (
-                _forward(self.model, model, data) if "qfrc_constraint" in self.reads else _smooth(model, data)
-            )
+            whole = "qfrc_constraint" in self.reads
+            data = _forward(self.model, model, data) if whole else _smooth(model, data)
         return self._finish(data, state)
 
     def step(self, changes: Changes, state: RobotState, ctrl: Array) -> RobotState:

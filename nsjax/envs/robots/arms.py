@@ -74,13 +74,13 @@ class Pusher(Arm):
 
     def start(self, rng: Rng) -> tuple[Array, Array]:
         def cylinder(attempt: Array) -> Array:
-            return real([-0.3, -0.2]) + real([0.3, 0.4]) * rng.child("cylinder").advanced(attempt).uniform(
-                (2,)
-            )
+            draws = rng.child("cylinder").advanced(attempt).uniform((2,))
+            return real([-0.3, -0.2]) + real([0.3, 0.4]) * draws
 
-        attempt = jax.lax.while_loop(
-            lambda i: jnp.linalg.norm(cylinder(i)) <= 0.17, lambda i: i + 1, jnp.int32(0)
-        )
+        def near_the_goal(attempt: Array) -> Array:
+            return jnp.linalg.norm(cylinder(attempt)) <= 0.17
+
+        attempt = jax.lax.while_loop(near_the_goal, lambda attempt: attempt + 1, jnp.int32(0))
         qpos = jnp.concatenate([real(self.model.qpos0[:-4]), cylinder(attempt), real([0, 0])])
         return qpos, super().start(rng)[1].at[-4:].set(0)
 

@@ -26,7 +26,6 @@ class Biped(Mobile):
     include_qfrc_actuator_in_observation: bool = flag(True)
     include_cfrc_ext_in_observation: bool = flag(True)
 
-    reads = ("cinert", "cvel", "qfrc_actuator", "cfrc_ext")
     listed = (
         "gravity",
         *(f"{body}_mass" for body in ("torso", "lwaist", "pelvis")),
@@ -35,16 +34,22 @@ class Biped(Mobile):
         *(f"{side}_{joint}_damping" for joint in ("knee", "elbow") for side in _SIDES),
     )
 
+    @property
+    def reads(self) -> tuple[str, ...]:
+        # Planners see the physical state, so it holds the masses in `cinert` only if the observation does.
+        return tuple(sorted({*self._observed, "cfrc_ext"}))
+
     def observe(self, physical: RobotState) -> Array:
-        optional = (
-            (self.include_cinert_in_observation, physical.cinert[1:]),
-            (self.include_cvel_in_observation, physical.cvel[1:]),
-            (self.include_qfrc_actuator_in_observation, physical.qfrc_actuator[6:]),
-            (self.include_cfrc_ext_in_observation, physical.cfrc_ext[1:]),
-        )
-        return jnp.concatenate(
-            [super().observe(physical), *(part.ravel() for shown, part in optional if shown)]
-        )
+        parts = [getattr(physical, name)[first:].ravel() for name, first in self._observed.items()]
+        return jnp.concatenate([super().observe(physical), *parts])
+
+    @property
+    def _observed(self) -> dict[str, int]:
+        """Each field that the options include, and its first row past the world or the free joint."""
+        rows = {"cinert": 1, "cvel": 1, "qfrc_actuator": 6, "cfrc_ext": 1}
+        return {
+            name: first for name, first in rows.items() if getattr(self, f"include_{name}_in_observation")
+        }
 
 
 class Humanoid(Biped, Runner):
@@ -58,7 +63,9 @@ class Humanoid(Biped, Runner):
     terminate_when_unhealthy: bool = flag(True)
     healthy_z_range: Any = interval(1, 2)
 
-    reads = (*Biped.reads, "xipos")
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return (*super().reads, "xipos")
 
     def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
         # Both ends weigh with the same masses, or a change of mass would pay as if it were motion.

@@ -72,9 +72,8 @@ class Robot(Dynamics):
         self.physics, self.named = make_backend(self.backend, model, substeps, reads), frozenset()
         # An actuator with no range takes any value, and is sampled between -1 and 1.
         ranges = model.compiled.actuator_ctrlrange
-        self.action_space = Box(
-            *map(tuple, np.where(np.ptp(ranges, axis=1) > 0, ranges.T, [[-1], [1]]).tolist())
-        )
+        low, high = np.where(np.ptp(ranges, axis=1) > 0, ranges.T, [[-1], [1]]).tolist()
+        self.action_space = Box(tuple(low), tuple(high))
 
     def __check_init__(self) -> None:
         # A task that asks for a body or a field that it lacks fails here, not at its first step.

@@ -86,7 +86,7 @@ def families(mechanism: Mechanism) -> dict[Family, list[Pair]]:
     for pair, dofs in sorted(patterns, key=lambda entry: -len(entry[1])):
         if len(dofs):
             fitting = (x for x in members if x.condim == pair.condim and {*dofs} <= {*x.dofs})
-            members[next(fitting, Family(pair.condim, tuple(dofs)))].append(pair)
+            members[next(fitting, Family(pair.condim, tuple(dofs.tolist())))].append(pair)
     return members
 
 

@@ -78,20 +78,15 @@ class Builder(NamedTuple):
         shifts = {dof: origin - kinematics.origins[m.dof_bodyid[dof]] for dof in dofs}
         for contact in found:
             touch, interface = contact
-            axes, inverse_weight, friction = (
-                np.array([touch.normal]),
-                interface.inverse_weight,
-                interface.friction,
-            )
+            axes, inverse_weight = np.array([touch.normal]), interface.inverse_weight
+            depth, friction = interface.margin - touch.distance, interface.friction
             if family.condim == 3:
                 tangent = friction * touch.tangent
                 axes = np.array([touch.normal, tangent, cross(touch.normal, tangent)])
                 inverse_weight *= 2 * friction**2 * (1 + friction**2) / m.opt.impratio
             speeds = [velocity_at(kinematics.cdof[dof], touch.position + shifts[dof]) for dof in dofs]
             jacobian = axes @ np.transpose(speeds) * interface.dof_sides
-            soft = self._soft(
-                dofs, jacobian, interface.margin - touch.distance, interface.softness, inverse_weight
-            )
+            soft = self._soft(dofs, jacobian, depth, interface.softness, inverse_weight)
             constraints.append(soft._replace(axes=axes, contact=contact))
         return Group(dofs, constraints)
 
