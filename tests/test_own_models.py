@@ -191,6 +191,13 @@ def test_mjx_runs_joint_friction_tendons_and_actuator_dynamics(saved):
     assert compare(ReadsAll(saved(xml), backend="mjx"), ARM, 1e-5) > 0.2
 
 
+@pytest.mark.parametrize("name", ["arm.xml", "arm.mjcf", "ARM.XML"])
+def test_a_file_from_windows_loads_with_its_includes(name, tmp_path):
+    (tmp_path / "part.xml").write_text('<mujoco><option gravity="0 0 -3"/></mujoco>')
+    (tmp_path / name).write_text(arm(extra='<include file="part.xml"/>'), "utf-8-sig", newline="\r\n")
+    assert nsjax.make(Blind(tmp_path / name)).params == {"gravity": -3}
+
+
 def test_a_model_that_no_back_end_can_run_is_refused(saved):
     with pytest.raises(ValueError, match="'fused' lacks delays; backend 'mujoco' lacks delays"):
         Blind(saved(arm(actuator='delay=".02" nsample="5"')))

@@ -36,7 +36,11 @@ class Model:
         path = bundled if is_bundled else Path(xml_file).expanduser()
         if not path.is_file():
             raise invalid("xml_file", str(xml_file), "an MJCF file or the name of one of Gymnasium's")
-        return cls.of(mj.MjSpec.from_file(str(path.absolute())))
+        if path.suffix == ".xml":
+            return cls.of(mj.MjSpec.from_file(str(path.absolute())))
+        # MuJoCo picks its parser by the suffix, and knows neither ".mjcf" nor ".XML".
+        alias = f"{path.absolute()}.xml"
+        return cls.of(mj.MjSpec.from_file(alias, include={alias: path.read_bytes()}))
 
     @classmethod
     def of(cls, spec: Any) -> Self:
