@@ -13,6 +13,8 @@ WITH_GYMNAX = (
     *("CartPole-v1", "Acrobot-v1", "MountainCar-v0"),
     *("MountainCarContinuous-v0", "Pendulum-v1", "FrozenLake-v1"),
 )
+# Instances, and the steps of a run.
+ROBOT_SIZES = ((1, 2000), (50, 200), (10_000, 5))
 
 
 class Comparison(NamedTuple):
@@ -21,15 +23,23 @@ class Comparison(NamedTuple):
     contenders: list[Contender]
 
 
-def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
-    def ours(function: str, **arguments: Any) -> Contender:
-        return Contender("nsjax", f"ours:{function}", arguments)
+def ours(function: str, **arguments: Any) -> Contender:
+    return Contender("nsjax", f"ours:{function}", arguments)
 
-    def ns_gym(function: str, goal: float | None, **arguments: Any) -> list[Contender]:
-        if not ns_gym_python:
-            return []
-        return [Contender("NS-Gym", f"ns_gym_peer:{function}", arguments, goal=goal, python=ns_gym_python)]
 
+def ns_gym(python: str | None, function: str, goal: float | None, **arguments: Any) -> list[Contender]:
+    return (
+        [Contender("NS-Gym", f"ns_gym_peer:{function}", arguments, goal=goal, python=python)]
+        if python
+        else []
+    )
+
+
+def mujoco_batch(goal: float | None, **size: Any) -> Contender:
+    return Contender("mujoco.batch, no drift", "mujoco_peers:batch", size | {"drifting": False}, goal=goal)
+
+
+def classic(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
     def gymnax(goal: float | None, **arguments: Any) -> list[Contender]:
         if arguments["id"] not in WITH_GYMNAX or not importlib.util.find_spec("gymnax"):
             return []
@@ -49,7 +59,7 @@ def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]
 
     for id in (*WITH_GYMNAX, "CliffWalking-v1", "Bridge-v0"):
         size = {"id": id, "instances": 4096, "steps": 500}
-        peers = [*gymnax(3, **size), *ns_gym("rollout", 500, id=id, steps=3000)]
+        peers = [*gymnax(3, **size), *ns_gym(ns_gym_python, "rollout", 500, id=id, steps=3000)]
         yield Comparison(f"{id} x 4,096", "steps/s", [ours("rollout", **size), *peers])
 
     for instances, steps in ((64, 10_000), (65_536, 50)):
@@ -64,11 +74,16 @@ def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]
         totals = ours("rollout", id="CartPole-v1", instances=64, steps=steps, record=["totals"])
         yield Comparison(f"CartPole-v1 x 64, totals of {steps:,} steps", "steps/s", [totals])
 
-    def mujoco_batch(goal: float | None, **size: Any) -> Contender:
-        return Contender(
-            "mujoco.batch, no drift", "mujoco_peers:batch", size | {"drifting": False}, goal=goal
+    for work, contender, goal in (
+        ("MCTS, one root", ours("decisions", count=50), 50),
+        ("MCTS, 1,024 roots", ours("searches", roots=1024), 500),
+    ):
+        yield Comparison(
+            work, "simulations/s", [contender, *ns_gym(ns_gym_python, "decisions", goal, count=10)]
         )
 
+
+def robots(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
     for id, robot in ROBOTS.items():
         size, goal = {"id": id, "instances": 1024, "steps": robot.steps}, 15 if id == "Ant-v5" else 5
         peers = [mujoco_batch(goal if on_cpu and id != "Pusher-v5" else None, **size)]
@@ -76,16 +91,13 @@ def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]
             peers.insert(0, Contender("mujoco.batch", "mujoco_peers:batch", size, goal=1))
         yield Comparison(f"{id} x 1,024", "steps/s", [ours("rollout", **size), *peers])
 
-    sizes = (
-        ((1, 2000), (50, 200), (10_000, 5)) if on_cpu else ((1, 200), (50, 200), (10_000, 20), (65_536, 5))
-    )
-    for id, (instances, steps) in itertools.product(("Ant-v5", "Humanoid-v5"), sizes):
+    for id, (instances, steps) in itertools.product(("Ant-v5", "Humanoid-v5"), ROBOT_SIZES):
         size = {"id": id, "instances": instances, "steps": steps}
-        peers = [mujoco_batch(None, **size)] * (instances <= 10_000)
-        peers += ns_gym("rollout", 1, id=id, steps=steps) * (instances == 1 and id == "Ant-v5")
+        peers = [mujoco_batch(None, **size)]
+        peers += ns_gym(ns_gym_python, "rollout", 1, id=id, steps=steps) * (instances == 1 and id == "Ant-v5")
         yield Comparison(f"{id} x {instances:,}", "steps/s", [ours("rollout", **size), *peers])
     size = {"id": "Ant-v5", "steps": 2000}
-    contenders = [ours("single_steps", **size), *ns_gym("rollout", 1, **size)]
+    contenders = [ours("single_steps", **size), *ns_gym(ns_gym_python, "rollout", 1, **size)]
     yield Comparison("Ant-v5 x 1, stepped from Python", "steps/s", contenders)
 
     # Plain MJX would take minutes a run for 1,024 on a CPU.
@@ -95,8 +107,5 @@ def comparisons(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]
         work = f"Ant-v5 on {backend} x {size['instances']:,}"
         yield Comparison(work, "steps/s", [ours("rollout", backend=backend, **size), *peers])
 
-    for work, contender, goal in (
-        ("MCTS, one root", ours("decisions", count=50), 50),
-        ("MCTS, 1,024 roots", ours("searches", roots=1024), 500),
-    ):
-        yield Comparison(work, "simulations/s", [contender, *ns_gym("decisions", goal, count=10)])
+
+PARTS = {"classic": classic, "robots": robots}

@@ -122,23 +122,20 @@ def test_a_gradient_is_refused_by_name():
         jax.grad(lambda x: lanes.run(doubled_if_above_one, None, x))(jnp.ones(4))
 
 
-@pytest.fixture
-def retraced():
-    """For a test that changes how programs are traced or compiled."""
-    yield kernel.trace.cache_clear(), jax.clear_caches()
-    kernel.trace.cache_clear(), jax.clear_caches()
-
-
-@pytest.mark.parametrize("width", [16, 32, 64], ids=["NEON", "AVX2", "AVX-512"])
-def test_each_vector_width_gives_the_same_physics(width, monkeypatch, retraced):
+# In the next two tests, a frame_skip that no other test uses makes sure of a fresh compilation.
+@pytest.mark.parametrize(("width", "skip"), [(16, 6), (32, 7), (64, 8)], ids=["NEON", "AVX2", "AVX-512"])
+def test_each_vector_width_gives_the_same_physics(width, skip, monkeypatch):
     monkeypatch.setattr(cpu, "vector_bytes", lambda: width)
-    assert_agrees(drifting("Hopper-v5"), gymnasium_steps("Hopper-v5", 300), x64=False)
+    steps = gymnasium_steps("Hopper-v5", 300, frame_skip=skip)
+    assert_agrees(drifting("Hopper-v5", frame_skip=skip), steps, x64=False)
 
 
-def test_the_line_search_alone_converges(monkeypatch, retraced):
+def test_the_line_search_alone_converges(monkeypatch):
     monkeypatch.setattr(solver, "FULL_STEPS", 0)
     with jax.enable_x64():
-        assert_agrees(drifting("Ant-v5"), gymnasium_steps("Ant-v5", 300), x64=True)
+        assert_agrees(
+            drifting("Ant-v5", frame_skip=6), gymnasium_steps("Ant-v5", 300, frame_skip=6), x64=True
+        )
 
 
 @pytest.mark.parametrize("id", ["Hopper-v5", "Swimmer-v5"])
