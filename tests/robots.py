@@ -156,7 +156,11 @@ def drifting(id, names=None, **options):
     return nsjax.make(id, {name: IncrementUpdate(ALWAYS, NUDGE) for name in names or DEFAULTS[id]}, **options)
 
 
-@jax.jit
+# XLA's older code generator compiles MJX sooner. Later releases of JAX have dropped it.
+QUICK = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+
+
+@functools.partial(jax.jit, compiler_options=QUICK)
 def step_from(env, params, physical, actions):
     """Starts short of `params`, so that it is the drift that brings them there."""
 
