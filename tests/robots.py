@@ -172,6 +172,14 @@ def step_from(env, params, physical, actions):
     return jax.vmap(one)(params, physical, actions)
 
 
+def step_program(env, state):
+    """What the fused back end traced for a step from `state`."""
+    action = np.zeros(env.action_space.shape)
+    traced = jax.make_jaxpr(env.dynamics.step)(state.params, state.physical, action, None)
+    (program,) = (eqn.params["program"] for eqn in traced.eqns if "program" in eqn.params)
+    return program
+
+
 def assert_agrees(env, steps, x64, tolerance=1e-8):
     """Contact is discontinuous, so in float32 a rare step falls on the other side of a touch."""
     for name, error in errors(env, steps).items():

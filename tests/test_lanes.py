@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from helpers import KEY
-from robots import assert_agrees, drifting, gymnasium_steps
+from robots import assert_agrees, drifting, gymnasium_steps, step_program
 
 import nsjax
 from nsjax import lanes
@@ -146,8 +146,7 @@ def test_as_jax_operations_the_physics_is_the_same(id):
 
 def test_a_robot_compiles_for_arm():
     env = nsjax.make("Hopper-v5")
-    traced = jax.make_jaxpr(env.step)(env.reset(KEY)[0], np.zeros(3))
-    (program,) = (eqn.params["program"] for eqn in traced.eqns if "program" in eqn.params)
+    program = step_program(env, env.reset(KEY)[0])
     xla_handler.llvm.initialize_all_targets()
     xla_handler.llvm.initialize_all_asmprinters()
     arm = xla_handler.llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()

@@ -17,6 +17,7 @@ from robots import (
     reference,
     set_parameters,
     step_from,
+    step_program,
 )
 from scipy import stats
 
@@ -142,14 +143,10 @@ def test_any_body_joint_actuator_or_geom_can_be_named():
 
 
 def test_what_is_not_named_is_folded_and_can_still_be_changed():
-    def kernel_inputs(state):
-        (call,) = (eqn for eqn in jax.make_jaxpr(env.step)(state, action).eqns if "program" in eqn.params)
-        return call.params["program"].inputs
-
     env, theirs, action = nsjax.make("Hopper-v5"), reference("Hopper-v5"), np.full(3, 0.5)
     state, changed = env.reset(KEY)[0], {"gravity": -3.0, "leg_mass": 9.0}
     heavy = replace(state, params=state.params | changed)
-    assert (kernel_inputs(state), kernel_inputs(heavy)) == (3 * 6 + 3, 3 * 6 + 3 + 2)
+    assert [step_program(env, x).inputs for x in (state, heavy)] == [3 * 6 + 3, 3 * 6 + 3 + 2]
 
     set_parameters(theirs.model, None, changed)
     theirs.set_state(np.asarray(state.physical.qpos), np.asarray(state.physical.qvel))
