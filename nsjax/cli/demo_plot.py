@@ -1,6 +1,5 @@
 """`nsjax demo`: its plot."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,14 +9,13 @@ from matplotlib.ticker import MaxNLocator
 
 from nsjax.analysis import mean_interval
 from nsjax.cli.demo_run import Finding
-from nsjax.errors import check_choice
+from nsjax.errors import check_choice, check_writable
 
 
 def check_destination(path: Path) -> None:
     """Raises now what saving would raise after all the work."""
     check_choice("file type", path.suffix[1:].lower(), FigureCanvasBase.get_supported_filetypes())
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise ValueError(f"{path.parent} is not a folder that can be written to")
+    check_writable(path.parent)
 
 
 def save(findings: Sequence[Finding], path: Path) -> None:

@@ -70,7 +70,7 @@ def draw_mountain_car(dynamics: Any, params: Values, physical: Any, sketch: Sket
     sketch.polygon([(left, 3 * bottom), *road, (right, 3 * bottom)], GROUND)
     sketch.line(road, 0.008, INK)
 
-    foot = _road(0.45 if isinstance(dynamics, MountainCarContinuous) else 0.5)
+    foot = _road(dynamics.goal_position)
     sketch.polygon(foot + np.array([(0, 0.2), (0.11, 0.16), (0, 0.12)]), GOAL)
     sketch.line(foot + np.array([(0, 0), (0, 0.2)]), 0.008, INK)
 

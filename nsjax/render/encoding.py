@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from nsjax.errors import check_choice, invalid
+from nsjax.errors import check_choice, check_writable, invalid
 
 Paint = Callable[[int], np.ndarray]
 
@@ -28,9 +28,7 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
         raise invalid("path", path, "the name of a .gif or .mp4 file")
     path = Path(path).expanduser()
     check_choice("file type", path.suffix.lower(), _WRITERS)
-    folder = path.resolve().parent
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"{folder} is not a folder that can be written to")
+    check_writable(path.resolve().parent)
     if path.is_dir():
         raise ValueError(f"{path} is a folder, not a file")
     if path.suffix.lower() == ".mp4":

@@ -45,7 +45,7 @@ def open_painter(dynamics: Dynamics, clip: Clip, width: int, height: int, camera
         if camera is not None:
             raise invalid("camera", camera, f"None for {type(dynamics).__name__}; only robots have cameras")
         return SketchPainter(drawing.draw, dynamics, clip, width, height)
-    model = _as_robot(dynamics).physics.model.compiled
+    model = _as_robot(dynamics).model
     from nsjax.render.robots import RobotPainter
 
     return RobotPainter(model, clip.physical.qpos, width, height, camera)

@@ -1,6 +1,6 @@
 """The mountain car of Moore (1990), with discrete or continuous actions."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -24,6 +24,7 @@ class CarState(NamedTuple):
 
 class _Car(Dynamics):
     goal_velocity: Number = setting(default=0)
+    goal_position: ClassVar[float]
 
     deterministic = True
     observation_space = Box((LEFT_WALL, -MAX_SPEED), (RIGHT_WALL, MAX_SPEED))
@@ -34,17 +35,20 @@ class _Car(Dynamics):
     def observe(self, physical: CarState) -> Array:
         return jnp.stack(physical)
 
-    def _drive(self, car: CarState, thrust: Array, gravity: Number, goal: float) -> tuple[CarState, Array]:
+    def _drive(self, car: CarState, thrust: Array, gravity: Number) -> tuple[CarState, Array]:
         slope = sincos(3 * car.position)[1]
         velocity = jnp.clip(car.velocity + thrust - gravity * slope, -MAX_SPEED, MAX_SPEED)
         position = jnp.clip(car.position + velocity, LEFT_WALL, RIGHT_WALL)
         velocity = jnp.where((position == LEFT_WALL) & (velocity < 0), 0, velocity)
-        return CarState(position, velocity), (position >= goal) & (velocity >= self.goal_velocity)
+        return CarState(position, velocity), (position >= self.goal_position) & (
+            velocity >= self.goal_velocity
+        )
 
 
 class MountainCar(_Car):
     """Accelerate left (0), not at all (1) or right (2) to reach the flag."""
 
+    goal_position = 0.5
     max_episode_steps = 200
     action_space = Discrete(3)
     parameters = (
@@ -55,15 +59,14 @@ class MountainCar(_Car):
     def step(
         self, params: Params, physical: CarState, action: Array, rng: Rng
     ) -> tuple[CarState, float, Array]:
-        moved, arrived = self._drive(
-            physical, real(action - 1) * params["force"], params["gravity"], goal=0.5
-        )
+        moved, arrived = self._drive(physical, real(action - 1) * params["force"], params["gravity"])
         return moved, -1.0, arrived
 
 
 class MountainCarContinuous(_Car):
     """Set the throttle between -1 and 1 to reach the flag on little fuel."""
 
+    goal_position = 0.45
     max_episode_steps = 999
     action_space = Box.symmetric(1)
     parameters = (Parameter("power", 0.0015, POSITIVE, "acceleration at full throttle"),)
@@ -71,7 +74,5 @@ class MountainCarContinuous(_Car):
     def step(
         self, params: Params, physical: CarState, action: Array, rng: Rng
     ) -> tuple[CarState, Array, Array]:
-        moved, arrived = self._drive(
-            physical, jnp.clip(action[0], -1, 1) * params["power"], GRAVITY, goal=0.45
-        )
+        moved, arrived = self._drive(physical, jnp.clip(action[0], -1, 1) * params["power"], GRAVITY)
         return moved, 100 * real(arrived) - 0.1 * action[0] ** 2, arrived

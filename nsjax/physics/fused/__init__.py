@@ -23,8 +23,6 @@ class FusedBackend(Backend):
         return support.missing_features(self.model)
 
     def read(self, changes: Changes, state: RobotState) -> RobotState:
-        if not self.reads:
-            return state
         readings = lanes.run(step.read, self, changes, state.qpos, state.qvel, native=self.native)
         return state._replace(**readings)
 
