@@ -8,10 +8,12 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks import accelerator, suite
 from benchmarks.harness import ENOUGH_SECONDS, measure
 from benchmarks.page import Page
 from benchmarks.report import tables
-from benchmarks.suite import PARTS
+
+PARTS = suite.PARTS | accelerator.PARTS
 
 
 def machine() -> tuple[bool, str]:
@@ -35,25 +37,31 @@ def main() -> None:
     parser.add_argument("--only", metavar="TEXT", default="", help="run the work whose name contains this")
     parser.add_argument("--rounds", type=int, default=7, help="timed runs of each contender (default 7)")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for any one run (default 300)")
+    parser.add_argument("--jobs", type=int, default=1, help="contenders that compile at once (default 1)")
     parser.add_argument("--write", metavar="PAGE", type=Path, help="replace this part's results in a page")
     options = parser.parse_args()
-    if options.rounds < 1 or options.timeout <= 0:
-        parser.error("--rounds and --timeout must be positive")
+    if min(options.rounds, options.timeout, options.jobs) <= 0:
+        parser.error("--rounds, --jobs and --timeout must be positive")
     if options.ns_gym and not options.ns_gym.is_file():
         parser.error(f"--ns-gym: {options.ns_gym} is not a file")
     page = Page.checked(parser, options.write, options.part)
 
     on_cpu, description = machine()
-    suite = list(PARTS[options.part](on_cpu, options.ns_gym and str(options.ns_gym.absolute())))
-    chosen = [comparison for comparison in suite if options.only.lower() in comparison.work.lower()]
+    offered = list(PARTS[options.part](on_cpu, options.ns_gym and str(options.ns_gym.absolute())))
+    chosen = [comparison for comparison in offered if options.only.lower() in comparison.work.lower()]
     if not chosen:
-        parser.error(f"--only matches none of: {'; '.join(comparison.work for comparison in suite)}")
+        parser.error(f"--only matches none of: {'; '.join(comparison.work for comparison in offered)}")
     measured = []
-    for number, comparison in enumerate(chosen, 1):
-        print(f"[{number}/{len(chosen)}] {comparison.work}", file=sys.stderr)
-        measured.append((comparison, measure(comparison.contenders, options.rounds, options.timeout)))
+    for start in range(0, len(chosen), options.jobs):
+        together = chosen[start : start + options.jobs]
+        for number, comparison in enumerate(together, start + 1):
+            print(f"[{number}/{len(chosen)}] {comparison.work}", file=sys.stderr)
+        contenders = [contender for comparison in together for contender in comparison.contenders]
+        results = iter(measure(contenders, options.rounds, options.timeout, options.jobs))
+        measured += [(comparison, [next(results) for _ in comparison.contenders]) for comparison in together]
 
     method = f"Each rate is the median of {options.rounds} runs, or of as many as fill {ENOUGH_SECONDS} s."
+    method += f" Up to {options.jobs} contenders compiled at once." * (options.jobs > 1)
     page.publish(f"{description} {method}\n\n{tables(measured)}")
     sys.exit(any(result.failure for _, results in measured for result in results))
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,13 +93,16 @@ class _Worker:
             result.failure = "failed: " + (self.log.read().strip().splitlines() or ["no output"])[-1]
 
 
-def measure(contenders: Sequence[Contender], rounds: int, timeout: float) -> list[Result]:
-    """One run each to compile, then `rounds` timed ones. Only one process works at a time."""
-    with ExitStack() as stack:
-        workers = []
-        for contender in contenders:
-            workers.append(stack.enter_context(_Worker(contender)))
-            workers[-1].time_once(timeout)
+def measure(contenders: Sequence[Contender], rounds: int, timeout: float, jobs: int = 1) -> list[Result]:
+    """One run each to compile, `jobs` at a time. Then `rounds` timed ones, with one process at work."""
+    with ExitStack() as stack, ThreadPoolExecutor(jobs) as pool:
+
+        def start(contender: Contender) -> _Worker:
+            worker = stack.enter_context(_Worker(contender))
+            worker.time_once(timeout)
+            return worker
+
+        workers = list(pool.map(start, contenders))
         for worker in workers * rounds:
             if sum(worker.result.seconds[1:]) < ENOUGH_SECONDS:
                 worker.time_once(timeout)

@@ -9,7 +9,7 @@ SMALL = {"id": "FrozenLake-v1", "instances": 2, "steps": 3}
 
 def test_a_failure_or_a_time_out_does_not_stop_the_others():
     broken = Contender("broken", "ours:rollout", SMALL | {"id": "Lake"})
-    failed, fine = measure([broken, Contender("nsjax", "ours:rollout", SMALL)], rounds=2, timeout=300)
+    failed, fine = measure([broken, Contender("nsjax", "ours:rollout", SMALL)], 2, timeout=300, jobs=2)
     assert "Unknown environment 'Lake'" in failed.failure
     assert (fine.failure, fine.amount, len(fine.seconds)) == ("", 6, 3)
 

@@ -8,7 +8,7 @@ import jax
 from benchmarks.contenders import Work
 
 
-def rollout(id: str, instances: int, steps: int, generator: str = "default") -> Work:
+def rollout(id: str, instances: int, steps: int, generator: str = "default", unroll: int = 1) -> Work:
     """gymnax spends most of its time drawing numbers, so `generator` offers JAX's faster ways."""
     jax.config.update("jax_threefry_partitionable", generator != "original Threefry")
     env, params = gymnax.make({"FrozenLake-v1": "FrozenLake-misc"}.get(id, id))
@@ -27,7 +27,7 @@ def rollout(id: str, instances: int, steps: int, generator: str = "default") -> 
     @jax.jit
     def run(key: jax.Array) -> Any:
         _, state = jax.vmap(env.reset, (0, None))(jax.random.split(key, instances), params)
-        return jax.lax.scan(step, state, jax.random.split(key, steps))[1]
+        return jax.lax.scan(step, state, jax.random.split(key, steps), unroll=unroll)[1]
 
     key = jax.random.key(0, impl="philox2x32" if generator == "Philox" else None)
     return Work(lambda: jax.block_until_ready(run(key)), instances * steps)

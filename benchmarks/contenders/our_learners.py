@@ -14,7 +14,7 @@ from nsjax.drift import ContinuousScheduler, IncrementUpdate
 
 
 def _ppo(defaults: str) -> tuple[trainings.Sizes, PPO, nsjax.Env]:
-    sizes = trainings.DEFAULTS[defaults]
+    sizes = trainings.SIZES[defaults]
     env = nsjax.make("CartPole-v1", {"masspole": IncrementUpdate(ContinuousScheduler(), trainings.MASS_STEP)})
     return sizes, PPO(**sizes._asdict(), continual=True, regeneration=0), env
 

@@ -25,7 +25,7 @@ class _FiveValues:
 
 def _ppo(defaults: str, generator: str) -> tuple[trainings.Sizes, Any, Any]:
     jax.config.update("jax_threefry_partitionable", generator != "original Threefry")
-    sizes = trainings.DEFAULTS[defaults]
+    sizes = trainings.SIZES[defaults]
     ppo = rejax.PPO.create(
         env=_FiveValues(),
         num_envs=sizes.num_envs,

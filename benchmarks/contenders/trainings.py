@@ -29,6 +29,7 @@ DEFAULTS = {
     "rejax": Sizes(64, 64, 16, 8, 3e-4),
     "Stable-Baselines3": Sizes(1, 2048, 32, 10, 3e-4),
 }
+SIZES = DEFAULTS | {"wide": DEFAULTS["nsjax"]._replace(num_envs=4096)}
 
 
 def to_target(
