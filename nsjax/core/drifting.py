@@ -22,7 +22,8 @@ def apply_drift(
         before[name] = Track(state.params[name], state.residuals[name], state.memories[name])
         track, due = update(before[name], time, rng.child(name))
         fired[name] = due & active
-        proposed[name] = select(fired[name], replace(track, skipped=False), before[name])
+        silent = select(active, update.unfired(before[name], track), before[name])
+        proposed[name] = select(fired[name], replace(track, skipped=False), silent)
 
     verdicts = allowed(table, state.params, {name: y.value for name, y in proposed.items()})
     after = {name: select(verdicts[name], proposed[name], before[name]) for name in drift}

@@ -83,10 +83,11 @@ class Env(Module):
             fresh = replace(fresh, residuals=state.residuals, memories=state.memories)
         return fresh, self._report(fresh, reward=0)
 
-    def step(self, state: State, action: Any) -> tuple[State, Step]:
+    def step(self, state: State, action: Any, rng: Rng | None = None) -> tuple[State, Step]:
         """Update the parameters at `t`, make the transition under the new values, and count `t + 1`.
 
         It never resets. Once an episode has ended, the physical state stands still and steps pay nothing.
+        The transition draws from `rng` if one is given, and else from the instance's own stream.
         """
         if isinstance(action, list | tuple):
             action = on_device(action) if is_traced(action) else np.asarray(action)
@@ -94,7 +95,7 @@ class Env(Module):
             given = np.asarray(action)
             if given.dtype.kind not in "biuf" or not self.action_space.accepts(given):
                 raise invalid("action", action, str(self.action_space))
-        return self._step(state, action)
+        return self._step(state, action, rng)
 
     def observe(self, state: State) -> Observation:
         """The observation that came with `state`."""
@@ -193,7 +194,7 @@ class Env(Module):
         return varying_like(state, (state, self))
 
     @_compiled
-    def _step(self, state: State, action: ArrayLike) -> tuple[State, Step]:
+    def _step(self, state: State, action: ArrayLike, chance: Rng | None) -> tuple[State, Step]:
         self._check_state(state)
         # The counters leave out all that the agent can affect, so a key gives one path whatever it does.
         episode, time = (0, state.age) if self.clock == "lifetime" else (state.episode, state.t)
@@ -204,7 +205,7 @@ class Env(Module):
         space = self.action_space
         action = space.cast(action)
         moved, reward, terminated = self.dynamics.step(
-            state.params, state.physical, space.mend(action), state.stream("transition")
+            state.params, state.physical, space.mend(action), chance or state.stream("transition")
         )
         moved, reward = computed_once(moved), real(reward)
 

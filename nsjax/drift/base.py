@@ -58,6 +58,10 @@ class Update(Settings):
         """As `initial_memory`, for an update whose running state begins at random."""
         return self.initial_memory(value)
 
+    def unfired(self, before: Track, proposed: Track) -> Track:
+        """The track after a step with no firing, for an update whose memory moves on at those too."""
+        return before
+
     def size_of_change(self, before: Track, after: Track) -> Array:
         """The size of a change, as notifications report it."""
         return after.minus(before)

@@ -20,6 +20,7 @@ from nsjax.settings import Settings
 from nsjax.spaces import Discrete, Space
 
 Params = dict[str, Array]
+Info = dict[str, Array]
 
 
 @jax.tree_util.register_static
@@ -83,6 +84,10 @@ class Dynamics(Settings):
     def action_mask(self, physical: Any) -> Array | None:
         """Which discrete actions are legal, as booleans, or `None` if all always are."""
         return None
+
+    def info(self, params: Params, before: Any, action: Array, after: Any, rng: Rng) -> Info:
+        """Figures about a step, for an adapter's `info`. `rng` is the one that `step` was given."""
+        return {}
 
     def allows(self, physical: Any) -> Array:
         """The actions that an agent chooses among: the legal ones, or all where none is."""

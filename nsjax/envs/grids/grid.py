@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from nsjax.domains import FINITE
-from nsjax.envs.dynamics import Params
+from nsjax.envs.dynamics import Info, Params
 from nsjax.envs.tabular import Tabular, Transitions
 from nsjax.errors import check_choice, check_mapping
 from nsjax.numerics import computed_once, is_traced, on_device, real, real_dtype
@@ -93,6 +93,10 @@ class Grid(Tabular):
     def step(self, params: Params, physical: Array, action: Array, rng: Rng) -> tuple[Array, Array, Array]:
         turn = pick(tuple(map(jnp.int32, self.turns)), rng.choice(self.slip(params, physical)))
         return self._outcome(physical, computed_once(real(action + turn)).astype(jnp.int32))
+
+    def info(self, params: Params, before: Array, action: Array, after: Array, rng: Rng) -> Info:
+        slip = self.slip(params, before)
+        return {"prob": slip[rng.choice(slip)]}
 
     def start(self, params: Params) -> Array:
         return real(self.kinds == LETTERS.index("S")) / len(self.starts)

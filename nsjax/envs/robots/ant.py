@@ -9,23 +9,20 @@ from jax import Array
 
 from nsjax.domains import NON_NEGATIVE
 from nsjax.envs.dynamics import Params
-from nsjax.envs.robots.robot import Outcome, interval, model_file
-from nsjax.envs.robots.runner import Runner
-from nsjax.numerics import real
+from nsjax.envs.robots.robot import interval, model_file
+from nsjax.envs.robots.runner import Upright
 from nsjax.physics import RobotState
 from nsjax.settings import Number, flag, setting
 
 
-class Ant(Runner):
+class Ant(Upright):
     """Drive eight joints to run along x."""
 
     xml_file: str | Path = model_file("ant.xml")
     reset_noise_scale: Number = setting(NON_NEGATIVE, default=0.1)
     ctrl_cost_weight: Number = setting(default=0.5)
     contact_cost_weight: Number = setting(default=5e-4)
-    healthy_reward: Number = setting(default=1)
     main_body: int | str = eqx.field(static=True, default=1)
-    terminate_when_unhealthy: bool = flag(True)
     healthy_z_range: Any = interval(0.2, 1)
     contact_force_range: Any = interval(-1, 1)
     include_cfrc_ext_in_observation: bool = flag(True)
@@ -34,15 +31,17 @@ class Ant(Runner):
     reads = ("xpos", "cfrc_ext")
     listed = ("gravity", "torso_mass", "floor_friction")
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
-        body, (lowest, highest) = self.body(self.main_body), self.healthy_z_range
-        healthy = (lowest <= after.qpos[2]) & (after.qpos[2] <= highest)
-        reward = (
-            self.pay(after.xpos[body, 0] - before.xpos[body, 0], action)
-            + self.healthy_reward * real(healthy)
-            - self.contact_cost_weight * jnp.sum(self._contact_forces(after) ** 2)
-        )
-        return reward, ~healthy & self.terminate_when_unhealthy
+    def healthy(self, physical: RobotState) -> Array:
+        lowest, highest = self.healthy_z_range
+        return (lowest <= physical.qpos[2]) & (physical.qpos[2] <= highest)
+
+    def displacement(self, params: Params, before: RobotState, after: RobotState) -> Array:
+        body = self.body(self.main_body)
+        return after.xpos[body, :2] - before.xpos[body, :2]
+
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
+        impact = self.contact_cost_weight * jnp.sum(self._contact_forces(after) ** 2)
+        return super().terms(params, before, action, after) | {"reward_contact": -impact}
 
     def observe(self, physical: RobotState) -> Array:
         forces = [self._contact_forces(physical)[1:].ravel()] * self.include_cfrc_ext_in_observation

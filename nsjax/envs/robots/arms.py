@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +10,15 @@ from jax import Array
 
 from nsjax.domains import NON_NEGATIVE
 from nsjax.envs.dynamics import Params
-from nsjax.envs.robots.robot import Outcome, Robot, model_file
+from nsjax.envs.robots.robot import model_file
+from nsjax.envs.robots.task import Task
 from nsjax.numerics import real, sincos
 from nsjax.physics import RobotState
 from nsjax.random import Rng
 from nsjax.settings import Number, setting, size
 
 
-class Arm(Robot):
+class Arm(Task):
     """`reset_noise_scale` is for the velocities of the arm's joints."""
 
     reset_noise_scale: Number = setting(NON_NEGATIVE, default=0.005)
@@ -28,10 +30,11 @@ class Arm(Robot):
     def between(self, physical: RobotState, first: str, second: str) -> Array:
         return physical.xpos[self.body(first)] - physical.xpos[self.body(second)]
 
-    def cost(self, miss: Array, action: Array) -> Array:
-        return self.reward_dist_weight * jnp.linalg.norm(miss) + self.reward_control_weight * jnp.sum(
-            action**2
-        )
+    def costs(self, miss: Array, action: Array) -> dict[str, Any]:
+        return {
+            "reward_dist": -self.reward_dist_weight * jnp.linalg.norm(miss),
+            "reward_ctrl": -self.reward_control_weight * jnp.sum(action**2),
+        }
 
 
 class Reacher(Arm):
@@ -49,8 +52,8 @@ class Reacher(Arm):
         target = 0.2 * jnp.sqrt(area) * jnp.stack(sincos(math.tau * turn))
         return jnp.concatenate([angles, target]), super().start(rng)[1].at[-2:].set(0)
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
-        return -self.cost(self.between(after, "fingertip", "target"), action), False
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
+        return self.costs(self.between(after, "fingertip", "target"), action)
 
     def observe(self, physical: RobotState) -> Array:
         sin, cos = sincos(physical.qpos[:2])
@@ -84,9 +87,9 @@ class Pusher(Arm):
         qpos = jnp.concatenate([real(self.model.qpos0[:-4]), cylinder(attempt), real([0, 0])])
         return qpos, super().start(rng)[1].at[-4:].set(0)
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
         reach = self.reward_near_weight * jnp.linalg.norm(self.between(after, "object", "tips_arm"))
-        return -self.cost(self.between(after, "object", "goal"), action) - reach, False
+        return self.costs(self.between(after, "object", "goal"), action) | {"reward_near": -reach}
 
     def observe(self, physical: RobotState) -> Array:
         places = [physical.xpos[self.body(name)] for name in ("tips_arm", "object", "goal")]

@@ -8,23 +8,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.domains import NON_NEGATIVE
-from nsjax.envs.dynamics import Params
-from nsjax.envs.robots.robot import Outcome, interval, model_file
-from nsjax.envs.robots.runner import Runner, inside
-from nsjax.numerics import real
+from nsjax.envs.dynamics import Info, Params
+from nsjax.envs.robots.robot import interval, model_file
+from nsjax.envs.robots.runner import Upright, inside
 from nsjax.physics import RobotState
-from nsjax.settings import Number, flag, setting, size
+from nsjax.settings import Number, setting, size
 
 
-class Hopper(Runner):
+class Hopper(Upright):
     """Drive the three joints of one leg to hop along x without falling."""
 
     xml_file: str | Path = model_file("hopper.xml")
     frame_skip: int = size(4)
     reset_noise_scale: Number = setting(NON_NEGATIVE, default=5e-3)
     ctrl_cost_weight: Number = setting(default=1e-3)
-    healthy_reward: Number = setting(default=1)
-    terminate_when_unhealthy: bool = flag(True)
     healthy_state_range: Any = interval(-100, 100)
     healthy_z_range: Any = interval(0.7, math.inf)
     healthy_angle_range: Any = interval(-0.2, 0.2)
@@ -37,14 +34,16 @@ class Hopper(Runner):
         *(f"{joint}_joint_damping" for joint in ("thigh", "leg", "foot")),
     )
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
-        healthy = (
-            inside(after.qpos[1], self.healthy_z_range)
-            & inside(after.qpos[2], self.healthy_angle_range)
-            & inside(jnp.concatenate([after.qpos[2:], after.qvel]), self.healthy_state_range)
+    def healthy(self, physical: RobotState) -> Array:
+        return (
+            inside(physical.qpos[1], self.healthy_z_range)
+            & inside(physical.qpos[2], self.healthy_angle_range)
+            & inside(jnp.concatenate([physical.qpos[2:], physical.qvel]), self.healthy_state_range)
         )
-        reward = self.pay(after.qpos[0] - before.qpos[0], action) + self.healthy_reward * real(healthy)
-        return reward, ~healthy & self.terminate_when_unhealthy
+
+    def measurements(self, params: Params, before: RobotState, after: RobotState) -> Info:
+        rise = {"z_distance_from_origin": after.qpos[1] - self.model.qpos0[1]}
+        return super().measurements(params, before, after) | rise
 
     def observe(self, physical: RobotState) -> Array:
         return super().observe(physical._replace(qvel=jnp.clip(physical.qvel, -10, 10)))

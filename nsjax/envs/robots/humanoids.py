@@ -7,10 +7,9 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from nsjax.envs.dynamics import Params
-from nsjax.envs.robots.robot import Outcome, interval, model_file
-from nsjax.envs.robots.runner import Mobile, Runner, inside
-from nsjax.numerics import real
+from nsjax.envs.dynamics import Info, Params
+from nsjax.envs.robots.robot import interval, model_file
+from nsjax.envs.robots.runner import Mobile, Upright, inside
 from nsjax.physics import RobotState
 from nsjax.settings import Number, flag, setting
 
@@ -52,7 +51,7 @@ class Biped(Mobile):
         }
 
 
-class Humanoid(Biped, Runner):
+class Humanoid(Biped, Upright):
     """Drive 17 joints to walk along x without falling."""
 
     xml_file: str | Path = model_file("humanoid.xml")
@@ -60,21 +59,24 @@ class Humanoid(Biped, Runner):
     contact_cost_weight: Number = setting(default=5e-7)
     contact_cost_range: Any = interval(-math.inf, 10)
     healthy_reward: Number = setting(default=5)
-    terminate_when_unhealthy: bool = flag(True)
     healthy_z_range: Any = interval(1, 2)
 
     @property
     def reads(self) -> tuple[str, ...]:
         return (*super().reads, "xipos")
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
+    def healthy(self, physical: RobotState) -> Array:
+        return inside(physical.qpos[2], self.healthy_z_range)
+
+    def displacement(self, params: Params, before: RobotState, after: RobotState) -> Array:
         # Both ends weigh with the same masses, or a change of mass would pay as if it were motion.
         masses = self.masses(params)
-        advance = jnp.sum(masses * (after.xipos[:, 0] - before.xipos[:, 0])) / masses.sum()
-        healthy = inside(after.qpos[2], self.healthy_z_range)
+        moments = [jnp.sum(masses * (after.xipos[:, axis] - before.xipos[:, axis])) for axis in range(2)]
+        return jnp.stack(moments) / masses.sum()
+
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
         impact = jnp.clip(self.contact_cost_weight * jnp.sum(after.cfrc_ext**2), *self.contact_cost_range)
-        reward = self.pay(advance, action) + self.healthy_reward * real(healthy) - impact
-        return reward, ~healthy & self.terminate_when_unhealthy
+        return super().terms(params, before, action, after) | {"reward_contact": -impact}
 
 
 class HumanoidStandup(Biped):
@@ -86,7 +88,15 @@ class HumanoidStandup(Biped):
     impact_cost_weight: Number = setting(default=5e-7)
     impact_cost_range: Any = interval(-math.inf, 10)
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
-        height = self.uph_cost_weight * after.qpos[2] / self.model.opt.timestep
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
         impact = jnp.clip(self.impact_cost_weight * jnp.sum(after.cfrc_ext**2), *self.impact_cost_range)
-        return height - self.ctrl_cost_weight * jnp.sum(action**2) - impact + 1, False
+        return {
+            "reward_linup": self.uph_cost_weight * after.qpos[2] / self.model.opt.timestep,
+            "reward_quadctrl": -self.ctrl_cost_weight * jnp.sum(action**2),
+            "reward_impact": -impact,
+            "reward_survive": 1,
+        }
+
+    def measurements(self, params: Params, before: RobotState, after: RobotState) -> Info:
+        rise = {"z_distance_from_origin": after.qpos[2] - self.model.qpos0[2]}
+        return super().measurements(params, before, after) | rise

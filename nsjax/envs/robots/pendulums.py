@@ -1,20 +1,21 @@
 """Gymnasium's InvertedPendulum-v5 and InvertedDoublePendulum-v5 (Barto et al., 1983)."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
 
 from nsjax.domains import NON_NEGATIVE
 from nsjax.envs.dynamics import Params
-from nsjax.envs.robots.robot import Outcome, Robot, model_file
+from nsjax.envs.robots.robot import model_file
+from nsjax.envs.robots.task import Task
 from nsjax.numerics import real, sincos
 from nsjax.physics import RobotState
 from nsjax.settings import Number, setting, size
 
 
-class InvertedPendulum(Robot):
+class InvertedPendulum(Task):
     """Push a cart to keep its pole upright."""
 
     xml_file: str | Path = model_file("inverted_pendulum.xml")
@@ -22,12 +23,14 @@ class InvertedPendulum(Robot):
 
     listed = ("gravity", "pole_mass", "cart_mass")
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
-        fallen = abs(after.qpos[1]) > 0.2
-        return real(~fallen), fallen
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
+        return {"reward_survive": real(~self.fails(after))}
+
+    def fails(self, after: RobotState) -> Array:
+        return abs(after.qpos[1]) > 0.2
 
 
-class InvertedDoublePendulum(Robot):
+class InvertedDoublePendulum(Task):
     """Push a cart to keep two poles upright, one on the other."""
 
     xml_file: str | Path = model_file("inverted_double_pendulum.xml")
@@ -42,12 +45,16 @@ class InvertedDoublePendulum(Robot):
     )
     aliases: ClassVar = {"pole1_mass": "pole_mass", "hinge1_damping": "hinge_damping"}
 
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
+    def terms(self, params: Params, before: RobotState, action: Array, after: RobotState) -> dict[str, Any]:
         tip_x, _, tip_height = after.site_xpos[0]
-        fallen = tip_height <= 1
-        astray = 0.01 * tip_x**2 + (tip_height - 2) ** 2
-        swinging = 1e-3 * after.qvel[1] ** 2 + 5e-3 * after.qvel[2] ** 2
-        return self.healthy_reward * real(~fallen) - astray - swinging, fallen
+        return {
+            "reward_survive": self.healthy_reward * real(~self.fails(after)),
+            "distance_penalty": -(0.01 * tip_x**2 + (tip_height - 2) ** 2),
+            "velocity_penalty": -(1e-3 * after.qvel[1] ** 2 + 5e-3 * after.qvel[2] ** 2),
+        }
+
+    def fails(self, after: RobotState) -> Array:
+        return after.site_xpos[0, 2] <= 1
 
     def observe(self, physical: RobotState) -> Array:
         clipped = jnp.clip(jnp.concatenate([physical.qvel, physical.qfrc_constraint[:1]]), -10, 10)

@@ -3,13 +3,9 @@
 from pathlib import Path
 from typing import ClassVar
 
-from jax import Array
-
 from nsjax.domains import NON_NEGATIVE
-from nsjax.envs.dynamics import Params
-from nsjax.envs.robots.robot import Outcome, model_file
+from nsjax.envs.robots.robot import model_file
 from nsjax.envs.robots.runner import Runner
-from nsjax.physics import RobotState
 from nsjax.settings import Number, setting, size
 
 
@@ -23,6 +19,3 @@ class Swimmer(Runner):
 
     listed = ("body_mid_mass",)
     aliases: ClassVar = {"body_mid_mass": "mid_mass"}
-
-    def outcome(self, params: Params, before: RobotState, action: Array, after: RobotState) -> Outcome:
-        return self.pay(after.qpos[0] - before.qpos[0], action), False
