@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -11,14 +12,14 @@ import optax
 from jax import Array
 
 from nsjax.agents.planning.alphazero import AlphaZero
-from nsjax.agents.planning.planner import count_actions
+from nsjax.agents.planning.planner import Plan, count_actions
 from nsjax.core.batch import reset_instance, restarted
-from nsjax.core.env import Env
+from nsjax.core.env import Env, PlanningModel
 from nsjax.core.state import State
 from nsjax.domains import NON_NEGATIVE, POSITIVE, UNIT
 from nsjax.errors import invalid
 from nsjax.numerics import real, real_dtype
-from nsjax.random import check_key
+from nsjax.random import Rng, check_key
 from nsjax.settings import Number, Settings, setting, size
 
 
@@ -29,6 +30,15 @@ class Curve(NamedTuple):
     episodes: Array
     policy_loss: Array
     value_loss: Array
+
+
+class Progress(NamedTuple):
+    """What one iteration passes to the next. `scores` are the returns so far of the episodes under way."""
+
+    agent: AlphaZero
+    moments: Any
+    states: State
+    scores: Array
 
 
 class _Example(NamedTuple):
@@ -76,50 +86,65 @@ class SelfPlay(Settings):
         count_actions("AlphaZero", env)
         return self._train(env, agent, check_key(key))
 
-    @eqx.filter_jit
-    def _train(self, env: Env, agent: AlphaZero, key: Array) -> tuple[AlphaZero, Curve]:
-        optimizer = optax.adamw(self.learning_rate, weight_decay=self.weight_decay)  # pyright: ignore
+    def begin(self, env: Env, agent: AlphaZero, key: Array) -> Progress:
+        moments = self._optimizer.init(eqx.filter(agent.network, eqx.is_inexact_array))
+        states = jax.vmap(lambda index: reset_instance(env, key, index))(jnp.arange(self.num_envs))
+        return Progress(agent, moments, states, real(jnp.zeros(self.num_envs)))
+
+    def iterate(self, env: Env, progress: Progress, key: Array) -> tuple[Progress, Curve, Array]:
+        """One round. Also gives `[instance, step]`: the return of an episode that ended there, or NaN."""
+        agent, moments, states, scores = progress
         weights, rest = eqx.partition(agent.network, eqx.is_inexact_array)
 
         def update(learner: tuple[Any, Any], batch: _Example) -> tuple[tuple[Any, Any], Array]:
             weights, moments = learner
             gradient, losses = jax.grad(lambda w: _losses(eqx.combine(w, rest), batch), has_aux=True)(weights)
-            change, moments = optimizer.update(gradient, moments, weights)
+            change, moments = self._optimizer.update(gradient, moments, weights)
             return (optax.apply_updates(weights, change), moments), losses
 
-        def iterate(carry: tuple[Any, State, Array], key: Array) -> tuple[tuple[Any, State, Array], Curve]:
-            learner, states, scores = carry
-            player = replace(agent, network=eqx.combine(learner[0], rest))
-            states, scores, examples, ended, returns = jax.vmap(self._play, (None, None, 0, 0))(
-                env, player, states, scores
-            )
-            learner, losses = jax.lax.scan(update, learner, self._batches(key, examples))
-            return (learner, states, scores), Curve(returns.mean(where=ended), ended.sum(), *losses.mean(0))
+        play = jax.vmap(partial(self._play, env, agent))
+        states, scores, examples, ended, returns = play(states, scores)
+        (weights, moments), losses = jax.lax.scan(update, (weights, moments), self._batches(key, examples))
+        return (
+            Progress(replace(agent, network=eqx.combine(weights, rest)), moments, states, scores),
+            Curve(returns.mean(where=ended), ended.sum(), *losses.mean(0)),
+            jnp.where(ended, returns, jnp.nan),
+        )
 
+    def search(self, rng: Rng, agent: AlphaZero, model: PlanningModel) -> Plan:
+        """The agent's search, with noise in the prior at its root."""
+        env, state = model.env, model.state
+        legal, logits = env.dynamics.allows(state.physical), agent.network(env.observe(state).state)[:-1]
+        noise = jax.random.loggamma(rng.child("noise").key(), self.dirichlet_alpha, legal.shape, real_dtype())
+        prior, noise = (jax.nn.softmax(x, where=legal) for x in (logits, noise))
+        return agent.guided(env).search(rng, model, prior + self.dirichlet_fraction * (noise - prior))
+
+    @property
+    def _optimizer(self) -> optax.GradientTransformation:
+        return optax.adamw(self.learning_rate, weight_decay=self.weight_decay)  # pyright: ignore
+
+    @eqx.filter_jit
+    def _train(self, env: Env, agent: AlphaZero, key: Array) -> tuple[AlphaZero, Curve]:
         playing, shuffling = jax.random.split(key)
-        states = jax.vmap(lambda index: reset_instance(env, playing, index))(jnp.arange(self.num_envs))
-        first = ((weights, optimizer.init(weights)), states, real(jnp.zeros(self.num_envs)))
-        ((weights, _), *_), curve = jax.lax.scan(iterate, first, jax.random.split(shuffling, self.iterations))
-        return replace(agent, network=eqx.combine(weights, rest)), curve
+        first, rest = eqx.partition(self.begin(env, agent, playing), eqx.is_array)
+
+        def iterate(arrays: Progress, key: Array) -> tuple[Progress, Curve]:
+            progress, curve, _ = self.iterate(env, eqx.combine(arrays, rest), key)
+            return eqx.filter(progress, eqx.is_array), curve
+
+        last, curve = jax.lax.scan(iterate, first, jax.random.split(shuffling, self.iterations))
+        return eqx.combine(last, rest).agent, curve
 
     def _play(
         self, env: Env, agent: AlphaZero, state: State, score: Array
     ) -> tuple[State, Array, _Example, Array, Array]:
         """One instance's round. Also gives, for each step, whether an episode ended and its return so far."""
-        search = agent.guided(env)
 
         def move(carry: tuple[State, Array], _: None) -> tuple[tuple[State, Array], tuple]:
             state, score = carry
             rng, observation = state.stream("agent"), env.observe(state).state
             legal = env.dynamics.allows(state.physical)
-            noise = jax.random.loggamma(
-                rng.child("noise").key(), self.dirichlet_alpha, legal.shape, real_dtype()
-            )
-            prior, noise = (jax.nn.softmax(x, where=legal) for x in (agent.network(observation)[:-1], noise))
-            plan = search.search(
-                rng, env.planning_model(state), prior + self.dirichlet_fraction * (noise - prior)
-            )
-
+            plan = self.search(rng, agent, env.planning_model(state))
             shares = real(plan.visits) / plan.visits.sum().astype(real_dtype())
             action = rng.child("action").choice((shares / shares.max()) ** (1 / self.temperature))
             state, step = env.step(state, action)
@@ -139,7 +164,7 @@ class SelfPlay(Settings):
         def blend(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
             searched, reward, ended = step
             target = searched + self.td_lambda * (
-                reward + search.gamma * jnp.where(ended, 0, later) - searched
+                reward + agent.search.gamma * jnp.where(ended, 0, later) - searched
             )
             return target, target
 
