@@ -1,0 +1,83 @@
+"""NS-Gym's small tools."""
+
+import argparse
+import math
+import time
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from nsjax.errors import invalid
+from nsjax.interop.ns_gym.reward import Reward
+
+
+def type_mismatch_checker(observation: Any = None, reward: Any = None) -> tuple[Any, Any]:
+    """The bare state and the plain number."""
+    state = observation["state"] if isinstance(observation, dict) and "state" in observation else observation
+    return state, reward.reward if isinstance(reward, Reward) else reward
+
+
+def wasserstein_distance(u: Sequence[float], v: Sequence[float]) -> float:
+    """The earth mover's distance between two lists of weights, at a cost of `|i - j|` between entries."""
+    if np.ndim(u) != 1 or np.shape(u) != np.shape(v) or min(*u, *v) < 0 or not (any(u) and any(v)):
+        raise ValueError(
+            f"Two lists of weights must be of one length, 0 or more, and not all 0; got {u} and {v}"
+        )
+    return float(abs(np.cumsum(np.divide(u, sum(u)) - np.divide(v, sum(v)))[:-1]).sum())
+
+
+def categorical_sample(probs: Sequence[float]) -> int:
+    """An index, drawn from NumPy's global generator."""
+    return int(np.random.choice(len(probs), p=np.divide(probs, sum(probs))))
+
+
+def n_choose_k(n: int, k: int) -> int:
+    return math.comb(n, k)
+
+
+def state_action_update(transitions: list[tuple], new_probs: Sequence[float]) -> list[tuple]:
+    """Overwrites the probabilities of one row of a table, and gives the row."""
+    transitions[:] = [(p, *outcome) for p, (_, *outcome) in zip(new_probs, transitions, strict=True)]
+    return transitions
+
+
+def neural_network_checker(agent_device: Any, obs: Any) -> Any:
+    """A float tensor, for a program's own PyTorch networks. nsjax's take arrays as they are."""
+    import torch  # pyright: ignore[reportMissingImports]
+
+    return torch.as_tensor(type_mismatch_checker(obs)[0], dtype=torch.float32, device=agent_device)
+
+
+def parse_config(file_path: str | PathLike[str]) -> dict[str, Any]:
+    """A YAML file's settings. `--key value` on the command line takes the place of any of them."""
+    try:
+        config = yaml.safe_load(Path(file_path).read_bytes())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{file_path} is not valid YAML: {error}") from None
+    if not isinstance(config, dict):
+        raise invalid(str(file_path), config, "lines of the form `key: value`")
+    for key in ("results_dir", "logs_dir"):
+        if key not in config:
+            raise ValueError(f"{file_path} must give {key}")
+    defaults = {"num_exp": 1, "num_workers": 1, "experiment_name": time.strftime("experiment_%Y%m%d_%H%M%S")}
+    config = defaults | config
+
+    parser = argparse.ArgumentParser(allow_abbrev=False, add_help="help" not in config)
+    for key, value in config.items():
+        parser.add_argument(f"--{key}", dest=str(key), type=_reader(value), default=argparse.SUPPRESS)
+    return config | vars(parser.parse_args())
+
+
+def _reader(example: Any) -> Any:
+    """What reads an argument that stands in for `example`."""
+
+    def flag(text: str) -> bool:
+        if not isinstance(value := yaml.safe_load(text), int) or value not in (0, 1):
+            raise ValueError(text)
+        return bool(value)
+
+    return {bool: flag, str: str, float: float, int: int}.get(type(example), yaml.safe_load)

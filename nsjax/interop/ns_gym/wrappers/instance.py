@@ -1,0 +1,155 @@
+"""One native instance that a program steps, reads, changes and copies from Python."""
+
+import functools
+import random
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nsjax.core.env import Env
+from nsjax.interop.actions import Actions
+from nsjax.interop.callbacks import shelf
+from nsjax.interop.ns_gym.hosted import Answer, ask
+from nsjax.interop.ns_gym.place import building, place
+from nsjax.interop.ns_gym.wrappers import kernels
+from nsjax.interop.ns_gym.wrappers.live import Loans
+from nsjax.interop.ns_gym.wrappers.updates import Updates
+from nsjax.interop.packed import Layout, Packed
+
+
+class Instance:
+    """Its environment and its state are packed, and are replaced, never changed.
+
+    Args:
+        build: makes the environment, from the `salt` of `Updates.native`.
+
+    Attributes:
+        native: the environment as it was made, for what is static in it.
+        entropy: stands for this instance's seed.
+    """
+
+    def __init__(
+        self, build: Callable[[int | None], Env], updates: Updates, advance: kernels.Advance
+    ) -> None:
+        # Until a seeded reset the instance's seed is random. As a salt it cancels itself, so that an update
+        # that was given a seed follows that alone.
+        self.entropy, self.salted = secrets.randbits(31), updates.have_seeds
+        with building():
+            self.native = build(self.entropy)
+        self.updates, self.loans, self.frozen = updates, Loans(), False
+        self._build, self._advance, self._forks = build, advance, random.Random(self.entropy)
+        self._env, self._actions = place().pack(self.native), Actions(place(), self.native.action_space)
+        (self._state,) = place().call(kernels.begin, self._env, _seed(self.entropy))
+        self._compiled, self._read = None, (None, None)
+
+    @property
+    def state(self) -> Any:
+        """The native `State`, with Python's numbers for scalars."""
+        if self._read[0] is not self._state:
+            self._read = self._state, self._state.read()
+        return self._read[1]
+
+    def restart(self, seed: int | None, start: Any) -> Any:
+        """Begins an episode at `start`, and gives the state that is observed there."""
+        if seed is not None:
+            if self.salted:
+                with building():
+                    self._env, self.salted = place().pack(self._build(None).freeze(self.frozen)), False
+            self._forks = random.Random(seed)
+            (self._state,) = place().call(kernels.reseed, self._state, _seed(self._forks.getrandbits(64)))
+        self.updates.restart(seed, self.native.persistent_params)
+        self._state, seen = place().call(kernels.restart, self._env, self._state, _numbers(start))
+        self.loans.renew()
+        return seen.read()
+
+    def step(self, action: Any) -> tuple:
+        """The report of `Advance`."""
+        words, loans = self._actions.words(action), self.loans
+        if loans:
+            loans.settle()
+        if self.updates.running and not self.frozen:
+            arguments = self._env, self._state, Packed(self._actions.layout, words), self._answers()
+            self._state, (layout, report) = place().call(self._advance, *arguments)
+        else:
+            # `place().call` without its look-ups, which would take a quarter of the time.
+            run, (state_layout, layout) = self._compiled or self._compile()
+            moved, report = run(self._env.words, self._state.words, words)
+            self._state = Packed(state_layout, moved)
+        if loans:
+            loans.renew()
+        return layout.read(report)
+
+    def freeze(self, mode: bool) -> None:
+        self.frozen, self._env = mode, place().pack(replace(self._env.arrays(), frozen=mode))
+
+    def put(self, numbers: Any) -> None:
+        (self._state,) = place().call(kernels.put, self._env, self._state, _numbers(numbers))
+
+    def set_params(self, values: Mapping[str, Any]) -> None:
+        with building():
+            dynamics = self.native.dynamics.offering({*self.native.params, *values})
+            parsed = {name: dynamics.row(name).domain.parse(name, value) for name, value in values.items()}
+        state = self._state.arrays()
+        residuals = {name: residual * (name not in values) for name, residual in state.residuals.items()}
+        self.edit(params=state.params | parsed, residuals=residuals)
+
+    def edit(self, **fields: Any) -> None:
+        self._state, self._compiled = place().pack(replace(self._state.arrays(), **fields)), None
+
+    def compute(self, kernel: Callable[..., tuple], *more: Packed) -> Any:
+        """The one result of `kernel(env, state, *more)`."""
+        return place().call(kernel, self._env, self._state, *more)[0].read()
+
+    def search(self, kernel: Callable[..., tuple], planner: Packed) -> Any:
+        """As `compute`, with a planner and a fresh seed, and with updates in Python on the shelf."""
+        self.loans.settle()
+        if self.updates.running:
+            memories = self._state.arrays().memories
+            for name, update in self.updates.running.items():
+                memories[name] = memories[name]._replace(number=np.int32(shelf.put(update)))
+            self.edit(memories=memories)
+        return self.compute(kernel, planner, _seed(self._forks.getrandbits(64)))
+
+    def forked(self, kernel: Callable[..., tuple]) -> "Instance":
+        """A planning copy. Copies draw their seeds from one generator, apart from the real streams."""
+        self.loans.settle()
+        twin, seed = object.__new__(Instance), self._forks.getrandbits(64)
+        vars(twin).update(
+            vars(self), entropy=seed, salted=False, frozen=False, _compiled=None, _read=(None, None)
+        )
+        twin._env, twin._state = place().call(kernel, self._env, self._state, _seed(seed))
+        twin.updates, twin.loans = self.updates.forked(seed, self.native.in_sim_change), Loans()
+        return twin
+
+    def _compile(self) -> Any:
+        layouts = self._env.layout, self._state.layout, self._actions.layout
+        self._compiled = place().compiled(self._advance, *layouts)
+        return self._compiled
+
+    def _answers(self) -> Packed:
+        state = self.state
+        answers = {name: ask(x, state.params[name], state.t) for name, x in self.updates.running.items()}
+        layout = _answers_layout(tuple(answers), self.updates.shape)
+        return Packed(layout, layout.write(answers))
+
+
+@functools.cache
+def _vector_layout(dtype: type, size: int) -> Layout:
+    return place().pack(np.zeros(size, dtype)).layout
+
+
+@functools.cache
+def _answers_layout(names: tuple[str, ...], shape: tuple[int, ...]) -> Layout:
+    return place().pack(dict.fromkeys(names, Answer(np.zeros(shape), False, 0.0))).layout
+
+
+def _seed(bits: int) -> Packed:
+    return Packed(_vector_layout(np.uint32, 2), np.array([bits], np.uint64).view(np.uint32))
+
+
+def _numbers(values: Any) -> Packed:
+    array = np.array(values, float, ndmin=1)
+    return Packed(_vector_layout(float, array.size), array.view(np.uint32))
