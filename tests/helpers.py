@@ -1,5 +1,6 @@
 """Small tools that several test modules share."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -23,6 +24,22 @@ QUICK_CPU = {"JAX_PLATFORMS": "cpu", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 def on_four_devices(script, *arguments):
     variables = os.environ | QUICK_CPU | {"JAX_NUM_CPU_DEVICES": "4"}
     subprocess.run([sys.executable, script, *arguments], env=variables, check=True, timeout=300)
+
+
+@contextlib.contextmanager
+def compiles_nothing():
+    compiled = []
+
+    def listen(event, seconds, **details):
+        if event.endswith("backend_compile_duration"):
+            compiled.append(details)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+    assert not compiled
 
 
 def place(state, physical):

@@ -19,7 +19,7 @@ class Actions:
         if count:
             self._name, self._valid = "actions", f"{count} actions, each {space}"
         with place.active():
-            self._blank = np.zeros((count,) * bool(count) + space.shape, space.dtype)
+            self._blank = np.zeros((count, *space.shape) if count else space.shape, space.dtype)
             self.layout = Layout.of(self._blank)
         self._one_index = isinstance(space, Discrete) and not count
 

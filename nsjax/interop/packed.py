@@ -71,7 +71,7 @@ class Layout:
 
     def read(self, words: Any) -> Any:
         """The tree on the host, with Python's numbers for scalars and new NumPy arrays for the rest."""
-        leaves = list(self._format.unpack(np.asarray(words)))
+        leaves = list(self._format.unpack(np.asarray(words)))  # pyright: ignore[reportArgumentType]
         for place, (shape, dtype, stored, _) in self._arrays:
             leaves[place] = np.frombuffer(leaves[place], stored).reshape(shape).astype(dtype)
         return self._structure.unflatten(leaves)
@@ -171,3 +171,7 @@ def _compiled(place: Place, function: Callable[..., tuple], layouts: tuple[Layou
     shapes = [jax.ShapeDtypeStruct((layout.size,), np.uint32, sharding=sharding) for layout in layouts]
     with place.active():
         return Compiled(jax.jit(on_words).lower(*shapes).compile(), tuple(results))
+
+
+forget = _compiled.cache_clear
+"""Lets go of the compiled functions, which `jax.clear_caches` does not reach."""

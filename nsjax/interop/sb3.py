@@ -22,7 +22,7 @@ class SB3VecEnv(VecEnv):
     def __init__(
         self, env: Env, num_envs: int, *, observation: reports.Form = "flat", render_mode: str | None = None
     ) -> None:
-        form = check_choice("observation", observation, ("flat", "state"))
+        form: reports.Form = check_choice("observation", observation, ("flat", "state"))
         self._batch = batch.Batch(env, num_envs, form, batch.same_step)
         self.native, self.render_mode = env, instance.check_render_mode(render_mode)
         super().__init__(self._batch.size, self._batch.observation_space, self._batch.action_space)

@@ -47,8 +47,8 @@ class CBackend(Backend):
         given, given_tree = jax.tree.flatten(arguments)
         wanted, wanted_tree = jax.tree.flatten(like)
         shapes, dtype = [x.shape for x in given], wanted[0].dtype
-        # Floats cross as bytes: the callback's thread cannot see `with jax.enable_x64()`, and would round.
-        as_bytes = [jax.ShapeDtypeStruct((*x.shape, dtype.itemsize), np.uint8) for x in wanted]
+        # Floats cross as words: the callback's thread cannot see `with jax.enable_x64()`, and would round.
+        as_words = [jax.ShapeDtypeStruct((*x.shape, dtype.itemsize // 4), np.uint32) for x in wanted]
 
         def call(*raw: Any) -> list[np.ndarray]:
             batch_shape = raw[0].shape[: -len(shapes[0]) - 1]
@@ -60,13 +60,13 @@ class CBackend(Backend):
             with pool.lock, np.errstate(all="ignore"):
                 results = jax.tree.leaves(method(pool, *jax.tree.unflatten(given_tree, rows)))
                 return [
-                    np.array(x, dtype, order="C").view(np.uint8).reshape(batch_shape + out.shape)
-                    for x, out in zip(results, as_bytes, strict=True)
+                    np.array(x, dtype, order="C").view(np.uint32).reshape(batch_shape + out.shape)
+                    for x, out in zip(results, as_words, strict=True)
                 ]
 
-        raw = [jax.lax.bitcast_convert_type(x.astype(dtype), jnp.uint8) for x in given]
-        results = jax.pure_callback(call, as_bytes, *raw, vmap_method="broadcast_all")
-        return jax.tree.unflatten(wanted_tree, [jax.lax.bitcast_convert_type(x, dtype) for x in results])
+        raw = [x.astype(dtype)[..., None].view(jnp.uint32) for x in given]
+        results = jax.pure_callback(call, as_words, *raw, vmap_method="broadcast_all")
+        return jax.tree.unflatten(wanted_tree, [x.view(dtype)[..., 0] for x in results])
 
 
 class _Pool:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from ns_gym import schedulers, update_functions, wrappers
+from ns_gym import base, schedulers, update_functions, wrappers
 
 
 def build(spec):
@@ -104,6 +104,55 @@ def record_grid(case):
         case["outcomes"][cell] = [[outcome[1:] for outcome in row(int(cell), action)] for action in range(4)]
 
 
+class EveryOtherCall(base.Scheduler):
+    def __init__(self, start):
+        super().__init__(start)
+        self.calls = 0
+
+    def _check(self, t):
+        self.calls += 1
+        return self.calls % 2
+
+
+class GrowingNoise(base.UpdateFn):
+    def __init__(self, scheduler):
+        super().__init__(scheduler)
+        self.rng, self.history = np.random.default_rng(5), []
+
+    def _update(self, param, t):
+        self.history.append(param)
+        return param + 0.01 * len(self.history) * self.rng.random() + 0.001 * self.prev_time
+
+    def _get_delta_change(self, param, updated_param, t):
+        return updated_param / param
+
+
+class Twice(update_functions.IncrementUpdate):
+    def _update(self, param, t):
+        return super()._update(super()._update(param, t), t)
+
+
+def record_program(case):
+    """A program's own classes, over episodes that each begin with the given keywords of `reset`."""
+    first, second, third = case["tuned"]
+    drift = {
+        first: GrowingNoise(schedulers.BurstScheduler(2, 1)),
+        second: update_functions.CyclicUpdate(EveryOtherCall(start=1), [0.7, 0.8, 0.9]),
+        third: Twice(schedulers.CustomScheduler(lambda t: np.isin(t, [0, 3])), 0.01),
+    }
+    env = wrappers.NSClassicControlWrapper(
+        gymnasium.make(case["env_id"]), drift, True, True, **case["keywords"]
+    )
+    case["steps"] = []
+    for keywords in case["resets"]:
+        case["steps"].append({"observation": env.reset(**keywords)[0]["state"].tolist()})
+        for action in case["actions"]:
+            obs, _, _, _, info = env.step(action)
+            params = {name: float(getattr(env.unwrapped, name)) for name in drift}
+            step = {"observation": obs["state"].tolist(), "params": params, "order": list(obs["env_change"])}
+            case["steps"].append(step | notifications(obs, info))
+
+
 def rewrite(name, record):
     path = Path(__file__).with_name(name)
     cases = json.loads(path.read_text())["cases"]
@@ -117,3 +166,4 @@ def rewrite(name, record):
 if __name__ == "__main__":
     rewrite("classic_control.json", record_classic)
     rewrite("grid_worlds.json", record_grid)
+    rewrite("programs.json", record_program)

@@ -90,7 +90,7 @@ class Batch:
             raise invalid("seed", seeds, f"one seed, or a list of {self.size}")
         words = np.random.default_rng().integers(2**32, size=(self.size, 2), dtype=np.uint32)
         seeded = np.array([seed is not None for seed in seeds])
-        for index in np.flatnonzero(seeded):
+        for index in np.flatnonzero(seeded).tolist():
             words[index] = instance.seed_words(seeds[index])
         place, chosen = self._place, np.ones(self.size, bool) if chosen is None else chosen
         if chosen.all() and (self._states is None or seeded.all()):

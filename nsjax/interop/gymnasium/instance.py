@@ -32,7 +32,7 @@ def born(env: Env, seed: Array) -> State:
     return env.reset(jax.random.wrap_key_data(seed, impl="threefry2x32"))[0]
 
 
-def seed_words(seed: int) -> np.ndarray:
+def seed_words(seed: Any) -> np.ndarray:
     """The data of `jax.random.key(seed)`."""
     if not isinstance(seed, Integral) or seed < 0:
         raise invalid("seed", seed, "a whole number, 0 or more")

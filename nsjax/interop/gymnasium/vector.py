@@ -34,7 +34,7 @@ class GymnasiumVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
-        mode = check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _RULES)
+        mode = check_choice("autoreset_mode", str(getattr(autoreset_mode, "value", autoreset_mode)), _RULES)
         self._batch = batch.Batch(env, num_envs, observation, _RULES[mode])
         self.native, self.num_envs = env, self._batch.size
         self.metadata = GymnasiumEnv.metadata | {"autoreset_mode": AutoresetMode(mode)}

@@ -33,7 +33,7 @@ _DERIVED = {
         "polemass_length": lambda params: params.masspole * params.length,
     }
 }
-_REDRAWN = {BernoulliBandit: ("reward_probs", "exp_reward_best"), GaussianBandit: ("mu", "exp_reward_best")}
+_REDRAWN = {BernoulliBandit: ("reward_probs", "exp_reward_best"), GaussianBandit: ("mu",)}
 
 
 class GymnaxState(NamedTuple):
@@ -80,8 +80,8 @@ class GymnaxDynamics(Dynamics):
         if not isinstance(params, type(env.default_params)):
             raise invalid("params", params, f"the EnvParams of {env.name}")
         self.env, self.given, self.limit = env, jax.tree.map(on_device, params), int(getattr(params, _LIMIT))
-        derived = _known(_DERIVED, env, {}) | check_mapping("derived", derived, "a dictionary of functions")
-        self.derived = tuple((check_choice("field", name, vars(params)), f) for name, f in derived.items())
+        rules = _known(_DERIVED, env, {}) | check_mapping("derived", derived, "a dictionary of functions")
+        self.derived = tuple((check_choice("field", name, vars(params)), f) for name, f in rules.items())
         self.redrawn = (*_known(_REDRAWN, env, ()), *(redrawn or ()))
         actions = env.action_space(params)
         if not isinstance(actions, spaces.Discrete | spaces.Box):

@@ -83,7 +83,7 @@ class BuiltInScheduler(BuiltIn, Scheduler):
     def _translated(self, arguments: dict[str, Any], salt: int | None) -> dict[str, Any]:
         # NS-Gym only compares the time with these, so any number will do.
         start, end = arguments["start"], arguments["end"]
-        if isinstance(start, Real) and isinstance(end, Real) and start < NEVER and end >= 0:
+        if all(isinstance(x, Real) for x in (start, end)) and start < NEVER and end >= 0:
             arguments |= {"start": math.ceil(max(start, 0)), "end": math.floor(min(end, NEVER))}
         return arguments
 

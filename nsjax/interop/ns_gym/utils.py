@@ -2,8 +2,9 @@
 
 import argparse
 import math
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,7 @@ def neural_network_checker(agent_device: Any, obs: Any) -> Any:
 def parse_config(file_path: str | PathLike[str]) -> dict[str, Any]:
     """A YAML file's settings. `--key value` on the command line takes the place of any of them."""
     try:
-        config = yaml.safe_load(Path(file_path).read_bytes())
+        config = _loaded(Path(file_path).read_bytes())
     except yaml.YAMLError as error:
         raise ValueError(f"{file_path} is not valid YAML: {error}") from None
     if not isinstance(config, dict):
@@ -72,12 +73,26 @@ def parse_config(file_path: str | PathLike[str]) -> dict[str, Any]:
     return config | vars(parser.parse_args())
 
 
-def _reader(example: Any) -> Any:
-    """What reads an argument that stands in for `example`."""
+class _Loader(yaml.SafeLoader):
+    """PyYAML alone reads 3e-4 as text."""
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), None)
+
+
+def _loaded(text: str | bytes) -> Any:
+    return yaml.load(text, _Loader)
+
+
+def _reader(example: Any) -> Callable[[str], Any]:
+    """What reads an argument that stands in for `example`. argparse names it in its errors."""
 
     def flag(text: str) -> bool:
-        if not isinstance(value := yaml.safe_load(text), int) or value not in (0, 1):
+        if (value := _loaded(text)) not in (False, True):
             raise ValueError(text)
         return bool(value)
 
-    return {bool: flag, str: str, float: float, int: int}.get(type(example), yaml.safe_load)
+    def number(text: str) -> float:
+        return int(text) if isinstance(example, int) and text.lstrip("-").isdigit() else float(text)
+
+    return {bool: flag, str: str, int: number, float: number}.get(type(example), _loaded)

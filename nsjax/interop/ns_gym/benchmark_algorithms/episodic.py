@@ -44,13 +44,13 @@ class _Ledger(NamedTuple):
     """Each episode's return, how many have ended, and the return so far of the next."""
 
     returns: Array
-    count: Array
+    ended: Array
     score: Array
 
     def after(self, step: Experience) -> tuple["_Ledger", None]:
         score = self.score + step.reward
-        returns = self.returns.at[self.count].set(score, mode="drop")
-        return _Ledger(returns, self.count + step.ended, jnp.where(step.ended, 0, score)), None
+        returns = self.returns.at[self.ended].set(score, mode="drop")
+        return _Ledger(returns, self.ended + step.ended, jnp.where(step.ended, 0, score)), None
 
 
 class _TwoRates(Lesson):
@@ -86,7 +86,7 @@ class Episodic(Settings):
 
     def learn(self, learned: Learned, experience: Experience, lesson: Lesson) -> tuple[Learned, Array]:
         shared, ledger = learned.shared
-        due = (self.idle <= ledger.count) & (ledger.count < self.episodes)
+        due = (self.idle <= ledger.ended) & (ledger.ended < self.episodes)
         rates = due * jnp.stack([lesson.learning_rate, real(self.critic_learning_rate)])
         lesson = _TwoRates(*lesson._replace(learning_rate=rates))
         learned, losses = super().learn(learned._replace(shared=shared), experience, lesson)  # pyright: ignore
@@ -151,7 +151,7 @@ def train(
     learned = jax.tree.map(jnp.copy, Learned(policy, (shared, ledger), own))
     run = replace(run, carry=run.carry._replace(learned=learned))
 
-    while (done := int(ledger.count)) < learner.episodes and not run.finished:
+    while (done := int(ledger.ended)) < learner.episodes and not run.finished:
         run = replace(run, learner=replace(learner, **tuned(done))).advance(1, donate=True)
         shared, ledger = run.carry.learned.shared
     actor.policy = run.policy

@@ -134,7 +134,7 @@ def _searched(planner: Packed, env: Any) -> tuple[np.int64, np.ndarray]:
         plan = _planned_in_python(planner, env, int(space.n))
     else:
         plan = wrapper.ready().search(_plan, planner)
-    return space.start + plan.action, plan.q_values
+    return np.int64(space.start + plan.action), np.asarray(plan.q_values)
 
 
 def _plan(env: Env, state: State, planner: Planner, seed: Array) -> tuple[Plan]:

@@ -45,7 +45,7 @@ class NSClassicControlWrapper(NSWrapper):
     def _options(self, base: Any) -> dict[str, Any]:
         stock = live.plain_class(base)()
         for name in _BUILT_IN:
-            if not np.array_equal(given := getattr(base, name, None), own := getattr(stock, name, None)):
+            if not np.array_equal(given := getattr(base, name, ()), own := getattr(stock, name, ())):
                 raise ValueError(f"Cannot honour {type(base).__name__}.{name} = {given!r}; nsjax has {own!r}")
         options = {option: getattr(base, name) for name, option in _OPTIONS.items() if hasattr(base, name)}
         return options | {"params": {name: getattr(base, name) for name in default_params(self._id)}}
@@ -74,7 +74,7 @@ class NSClassicControlWrapper(NSWrapper):
         return {} if held else {"prob": 1.0}
 
     def _as_in_gymnasium(self, dynamics: Dynamics) -> Dynamics:
-        return _WindingPendulum() if isinstance(dynamics, Pendulum) else dynamics
+        return _WindingPendulum() if isinstance(dynamics, Pendulum) else dynamics  # pyright: ignore
 
 
 class _WindingPendulum(Pendulum):

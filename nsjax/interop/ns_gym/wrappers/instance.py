@@ -70,7 +70,7 @@ class Instance:
         words, loans = self._actions.words(action), self.loans
         if loans:
             loans.settle()
-        if self.updates.running and not self.frozen:
+        if self.updates.running:
             arguments = self._env, self._state, Packed(self._actions.layout, words), self._answers()
             self._state, (layout, report) = place().call(self._advance, *arguments)
         else:
@@ -131,7 +131,10 @@ class Instance:
 
     def _answers(self) -> Packed:
         state = self.state
-        answers = {name: ask(x, state.params[name], state.t) for name, x in self.updates.running.items()}
+        answers = {
+            name: Answer(0, False, 0) if self.frozen else ask(update, state.params[name], state.t)
+            for name, update in self.updates.running.items()
+        }
         layout = _answers_layout(tuple(answers), self.updates.shape)
         return Packed(layout, layout.write(answers))
 

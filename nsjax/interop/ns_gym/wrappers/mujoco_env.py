@@ -21,6 +21,11 @@ class MujocoWrapper(NSWrapper):
 
     ids: ClassVar = {f"{name}Env": f"{name}-v5" for name in _ROBOTS}
 
+    def __init__(self, *arguments: Any, backend: str = "auto", **keywords: Any) -> None:
+        """`backend` is that of `nsjax.make`."""
+        self._backend = backend
+        super().__init__(*arguments, **keywords)
+
     def _id_of(self, base: Any) -> str:
         id = super()._id_of(base)
         if not type(base).__module__.endswith("_v5"):
@@ -35,7 +40,7 @@ class MujocoWrapper(NSWrapper):
         options = {
             name: x for name, x in given.arguments.items() if name not in ("default_camera_config", "kwargs")
         }
-        options["xml_file"] = base.fullpath
+        options |= {"xml_file": base.fullpath, "backend": self._backend}
         return options | {"params": simulation.starting_values(self._id, options, self._names, base.model)}
 
     def _position(self, base: Any) -> Any:

@@ -194,7 +194,7 @@ def _read_table(base: Any) -> Table:
     return table_of(live.instance_of(base).compute(_transitions))
 
 
-def _copy_of(table: Table) -> Table:
+def _copy_of(table: Table) -> dict:
     return {
         cell: {action: list(map(tuple, row)) for action, row in rows.items()} for cell, rows in table.items()
     }
