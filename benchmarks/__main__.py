@@ -8,12 +8,12 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import accelerator, suite
+from benchmarks import accelerator, adapters, suite
 from benchmarks.harness import ENOUGH_SECONDS, measure
 from benchmarks.page import Page
 from benchmarks.report import tables
 
-PARTS = suite.PARTS | accelerator.PARTS
+PARTS = suite.PARTS | accelerator.PARTS | adapters.PARTS
 
 
 def machine() -> tuple[bool, str]:

@@ -55,11 +55,8 @@ def ours(function: str, **arguments: Any) -> Contender:
 
 
 def ns_gym(python: str | None, function: str, goal: float | None, **arguments: Any) -> list[Contender]:
-    return (
-        [Contender("NS-Gym", f"ns_gym_peer:{function}", arguments, goal=goal, python=python)]
-        if python
-        else []
-    )
+    program, arguments = f"ns_gym_programs:{function}", arguments | {"package": "ns_gym"}
+    return [Contender("NS-Gym", program, arguments, goal=goal, python=python)] if python else []
 
 
 def can_pin(on_cpu: bool) -> bool:

@@ -3,7 +3,7 @@ import gc
 import jax
 import pytest
 
-from nsjax.interop import packed
+from nsjax.interop import calls
 
 # Tracing makes millions of short-lived objects, and collecting often costs a tenth of the run.
 gc.set_threshold(100_000, 20, 100)
@@ -27,6 +27,6 @@ def quick_compile():
 def forget_compiled_code():
     """Each compiled kernel holds memory maps, and XLA crashes when a process has used up Linux's 65,530."""
     yield
-    packed.forget()
+    calls.forget()
     jax.clear_caches()
     gc.collect()

@@ -15,8 +15,8 @@ from mdps import random_table
 import nsjax
 from nsjax import render
 from nsjax.drift import DistributionDecrementUpdate, IncrementUpdate, RandomWalk
+from nsjax.interop.calls import Place
 from nsjax.interop.gymnasium import GymnasiumEnv, GymnasiumVectorEnv
-from nsjax.interop.packed import Place
 
 pytestmark = pytest.mark.usefixtures("quick_compile")
 

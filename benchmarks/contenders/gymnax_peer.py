@@ -12,6 +12,12 @@ def rollout(id: str, instances: int, steps: int, generator: str = "default", unr
     """gymnax spends most of its time drawing numbers, so `generator` offers JAX's faster ways."""
     jax.config.update("jax_threefry_partitionable", generator != "original Threefry")
     env, params = gymnax.make({"FrozenLake-v1": "FrozenLake-misc"}.get(id, id))
+    return rollout_of(env, params, instances, steps, generator, unroll)
+
+
+def rollout_of(
+    env: Any, params: Any, instances: int, steps: int, generator: str = "default", unroll: int = 1
+) -> Work:
     space = env.action_space(params)
 
     def step(state: Any, key: jax.Array) -> tuple[Any, Any]:

@@ -17,7 +17,7 @@ WRAPPERS = {
 } | dict.fromkeys(ROBOTS, "MujocoWrapper")
 
 
-def _make(package: str, id: str, own_class: bool = False) -> Any:
+def _make(package: str, id: str, own_class: bool = False, slow: bool = False) -> Any:
     warnings.simplefilter("ignore")
     ns_gym = importlib.import_module(package)
     drift = drift_for(id, ns_gym.schedulers, ns_gym.update_functions)
@@ -28,6 +28,8 @@ def _make(package: str, id: str, own_class: bool = False) -> Any:
 
     if own_class:
         drift["masspole"] = Heavier(ns_gym.schedulers.CustomScheduler(lambda t: t % 2 == 0))
+    if slow and id == "CartPole-v1":
+        drift["masspole"].k, drift["gravity"].sigma = 1e-5, 1e-3
     base = gymnasium.make("ns_gym/Bridge-v0" if id == "Bridge-v0" else id, disable_env_checker=True)
     wrapper = getattr(ns_gym.wrappers, WRAPPERS.get(id, "NSClassicControlWrapper"))
     return wrapper(base, drift, change_notification=True)
@@ -52,16 +54,24 @@ def rollout(package: str, id: str, steps: int, own_class: bool = False) -> Work:
 
 
 def bare_steps(package: str, id: str, steps: int) -> Work:
-    """With no resets, which cost NS-Gym more than its steps do. The actions keep the episode going."""
-    env = _make(package, id)
+    """Without resets, which cost NS-Gym more than its steps do. The drift is slow, so no episode ends."""
+    env = _make(package, id, slow=True)
+
+    def act(state: Any) -> int:
+        # Up never leaves the lake's top row, and this balances the pole.
+        return 3 if id == "FrozenLake-v1" else int(np.dot(state, (0.1, 0.3, 3, 1)) > 0)
+
+    obs, _ = env.reset(seed=0)
+    actions = []
+    for _ in range(steps):
+        actions.append(act(obs["state"]))
+        obs, *_ = env.step(actions[-1])
 
     def run() -> None:
-        obs, _ = env.reset(seed=0)
-        for _ in range(steps):
-            state = obs["state"]
-            action = int(state @ np.float32([0.1, 0.3, 3, 1]) > 0) if id == "CartPole-v1" else 3
-            obs, _, terminated, _, _ = env.step(action)
-            assert not terminated
+        env.reset(seed=0)
+        for action in actions:
+            terminated = env.step(action)[2]
+        assert not terminated
 
     return Work(run, steps)
 
@@ -91,7 +101,9 @@ def copies(package: str, id: str, count: int) -> Work:
 
 
 def sync_vector(package: str, id: str, instances: int, steps: int) -> Work:
-    return stepped(gymnasium.vector.SyncVectorEnv([lambda: _make(package, id)] * instances, copy=False), steps)
+    return stepped(
+        gymnasium.vector.SyncVectorEnv([lambda: _make(package, id)] * instances, copy=False), steps
+    )
 
 
 def stepped(envs: Any, steps: int) -> Work:

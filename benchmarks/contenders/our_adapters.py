@@ -45,6 +45,8 @@ def from_gymnax(id: str, parameter: str, instances: int, steps: int) -> Work:
     drift = {parameter: nsjax.drift.IncrementUpdate(nsjax.drift.ContinuousScheduler(), 0.001)}
     env, key = nsjax.make(GymnaxDynamics(id), drift), jax.random.key(0)
     return Work(
-        lambda: jax.block_until_ready(nsjax.rollout(env, None, key, instances, steps, record=["obs.state", "reward"])),
+        lambda: jax.block_until_ready(
+            nsjax.rollout(env, None, key, instances, steps, record=["obs.state", "reward"])
+        ),
         instances * steps,
     )

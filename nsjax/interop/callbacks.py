@@ -58,7 +58,7 @@ def in_python(function: Callable[..., Any], like: Tree, *arguments: Any) -> Tree
     given, wanted = Layout.of(arguments), Layout.of(like)
 
     def answer(words: Any) -> np.ndarray:
-        rows = np.asarray(words).reshape(-1, given.size)
+        rows = np.ascontiguousarray(words).reshape(-1, given.size)
         answers = [wanted.write(function(*given.read(row))) for row in rows]
         return np.array(answers, np.uint32).reshape(*words.shape[:-1], wanted.size)
 

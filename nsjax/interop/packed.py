@@ -1,16 +1,12 @@
-"""Pytrees as single vectors of 32-bit words, and functions compiled to take and give them.
+"""Pytrees as single vectors of 32-bit words.
 
-A call from Python pays for each array that it passes, and a state has dozens. Packed, a CartPole step
-takes a tenth of the time. Words also carry float64 through a program that has JAX's 64-bit mode off.
+A call from Python pays for each array that it passes, and a state has dozens. Words also carry float64
+through a program that has JAX's 64-bit mode off.
 """
 
 import functools
-import itertools
 import math
 import struct
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -18,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-_KEPT = 256
+KEPT = 256
 """How many layouts, and how many compiled functions, are remembered."""
 
 
@@ -49,7 +45,7 @@ class Layout:
     def pack(self, tree: Any) -> Array:
         """The words of traced arrays."""
         parts = [
-            jnp.asarray(leaf, slot.stored).ravel().view(jnp.uint32)
+            _as_words(jnp.asarray(leaf, slot.stored).ravel())
             for leaf, slot in zip(self._structure.flatten_up_to(tree), self._slots, strict=True)
         ]
         return jnp.concatenate([jnp.zeros(0, jnp.uint32), *parts])
@@ -64,16 +60,16 @@ class Layout:
     def unpack(self, words: Any) -> Any:
         """The tree, from traced words or NumPy's. NumPy's leaves may be views."""
         leaves = [
-            words[span].view(stored).reshape(shape).astype(dtype, copy=False)
+            _from_words(words[span], stored).reshape(shape).astype(dtype, copy=False)
             for shape, dtype, stored, span in self._slots
         ]
         return self._structure.unflatten(leaves)
 
     def read(self, words: Any) -> Any:
-        """The tree on the host, with Python's numbers for scalars and new NumPy arrays for the rest."""
-        leaves = list(self._format.unpack(np.asarray(words)))  # pyright: ignore[reportArgumentType]
+        """The tree, from words on a CPU, with Python's numbers for scalars and new arrays for the rest."""
+        leaves = list(self._format.unpack(words))
         for place, (shape, dtype, stored, _) in self._arrays:
-            leaves[place] = np.frombuffer(leaves[place], stored).reshape(shape).astype(dtype)
+            leaves[place] = np.ndarray(shape, stored, leaves[place]).astype(dtype)
         return self._structure.unflatten(leaves)
 
     @functools.cached_property
@@ -90,7 +86,7 @@ class Layout:
         return struct.Struct("<" + "".join(map(code, self._slots)))
 
 
-_layout = functools.lru_cache(_KEPT)(Layout)
+_layout = functools.lru_cache(KEPT)(Layout)
 
 
 def _type_of(leaf: Any) -> np.dtype:
@@ -98,6 +94,21 @@ def _type_of(leaf: Any) -> np.dtype:
     if not isinstance(dtype, np.dtype):
         raise ValueError(f"An adapter cannot hold an array of {dtype}; keep jax.random.key_data(key) instead")
     return dtype
+
+
+def _as_words(vector: Array) -> Array:
+    if vector.dtype.itemsize == 4:
+        return vector.view(jnp.uint32)
+    # XLA turns a `view` of another width into a reduction, and each of those slows every call.
+    bits = vector.view(jnp.uint64)
+    return (bits[:, None] >> np.uint64([0, 32])).astype(jnp.uint32).ravel()
+
+
+def _from_words(words: Any, dtype: np.dtype) -> Any:
+    if dtype.itemsize == 4 or isinstance(words, np.ndarray):
+        return words.view(dtype)
+    low, high = words.reshape(-1, 2).astype(jnp.uint64).T
+    return (low | high << 32).view(dtype)
 
 
 class Packed(NamedTuple):
@@ -114,64 +125,3 @@ class Packed(NamedTuple):
 
     def __deepcopy__(self, memo: dict) -> Self:
         return self
-
-
-class Compiled(NamedTuple):
-    """`run` takes the words of each argument, and gives those of each result."""
-
-    run: Callable[..., tuple[Array, ...]]
-    results: tuple[Layout, ...]
-
-
-@dataclass(frozen=True)
-class Place:
-    """A device and a precision, whatever JAX's settings are when it is used."""
-
-    device: Any
-    x64: bool
-
-    @classmethod
-    def current(cls, platform: str | None = None) -> Self:
-        """JAX's present precision, on a `platform` or else on its default device."""
-        device = jax.local_devices(backend=platform)[0] if platform else jax.device_put(0).device
-        return cls(device, jax.dtypes.canonicalize_dtype(float) == np.float64)
-
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        with jax.enable_x64(self.x64), jax.default_device(self.device):
-            yield
-
-    def pack(self, tree: Any) -> Packed:
-        with self.active():
-            layout = Layout.of(tree)
-        return Packed(layout, jax.device_put(layout.write(tree), self.device))
-
-    def compiled(self, function: Callable[..., tuple], *layouts: Layout) -> Compiled:
-        """`function` must give a tuple. It is compiled once for these layouts."""
-        return _compiled(self, function, layouts)
-
-    def call(self, function: Callable[..., tuple], *arguments: Packed) -> list[Packed]:
-        run, results = _compiled(self, function, tuple(argument.layout for argument in arguments))
-        return list(map(Packed, results, run(*(argument.words for argument in arguments))))
-
-    def __deepcopy__(self, memo: dict) -> Self:
-        return self
-
-
-@functools.lru_cache(_KEPT)
-def _compiled(place: Place, function: Callable[..., tuple], layouts: tuple[Layout, ...]) -> Compiled:
-    results: list[Layout] = []
-
-    def on_words(*words: Array) -> tuple[Array, ...]:
-        trees = function(*itertools.starmap(Layout.unpack, zip(layouts, words, strict=True)))
-        results[:] = map(Layout.of, trees)
-        return tuple(itertools.starmap(Layout.pack, zip(results, trees, strict=True)))
-
-    sharding = jax.sharding.SingleDeviceSharding(place.device)
-    shapes = [jax.ShapeDtypeStruct((layout.size,), np.uint32, sharding=sharding) for layout in layouts]
-    with place.active():
-        return Compiled(jax.jit(on_words).lower(*shapes).compile(), tuple(results))
-
-
-forget = _compiled.cache_clear
-"""Lets go of the compiled functions, which `jax.clear_caches` does not reach."""

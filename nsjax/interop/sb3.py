@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv  # pyright: ignore[reportMissingImports]
 
@@ -31,7 +32,7 @@ class SB3VecEnv(VecEnv):
         for name in (name for options in self._options for name in options):
             raise unknown("option of reset", name, ())
         obs, info = self._batch.reset(self._seeds)
-        self.reset_infos = batch.rows(info, self.num_envs)
+        self.reset_infos = _rows(info, self.num_envs)
         self._reset_seeds()
         return obs
 
@@ -41,10 +42,11 @@ class SB3VecEnv(VecEnv):
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         report = self._batch.step(self._actions)
         timed_out = {"TimeLimit.truncated": report.truncated & ~report.terminated}
-        infos = batch.rows(report.figures | report.final[1] | timed_out, self.num_envs)
-        for index in np.flatnonzero(report.restarted).tolist():
-            infos[index]["terminal_observation"] = self._batch.final_observation(report, index)
-            self.reset_infos[index] = batch.row(report.info, index)
+        infos = _rows(report.figures | report.final[1] | timed_out, self.num_envs)
+        fresh = jax.tree.map(lambda x: x[report.restarted], report.info)
+        ended = zip(self._batch.final_observations(report), _rows(fresh, report.restarted.sum()), strict=True)
+        for (index, obs), info in ended:
+            infos[index]["terminal_observation"], self.reset_infos[index] = obs, info
         return report.obs, report.reward.astype(np.float32), report.restarted, infos
 
     def get_images(self) -> list[np.ndarray]:
@@ -64,3 +66,14 @@ class SB3VecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+def _rows(value: Any, count: int) -> list[Any]:
+    """Each instance's part of an array, or of dictionaries of them."""
+    if not isinstance(value, dict):
+        return value.tolist() if value.ndim == 1 else list(value)
+    rows = [{} for _ in range(count)]
+    for key, part in value.items():
+        for row, entry in zip(rows, _rows(part, count), strict=True):
+            row[key] = entry
+    return rows

@@ -1,6 +1,6 @@
 """A batch of instances behind NumPy arrays, for the vector adapters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,8 +18,9 @@ from nsjax.domains import count
 from nsjax.errors import invalid
 from nsjax.interop import reports
 from nsjax.interop.actions import Actions
+from nsjax.interop.calls import Place
 from nsjax.interop.gymnasium import instance, spaces
-from nsjax.interop.packed import Packed, Place
+from nsjax.interop.packed import Packed
 from nsjax.numerics import select
 
 
@@ -107,8 +108,11 @@ class Batch:
         report = words.arrays()
         return report._replace(obs=spaces.conformed(self.observations, report.obs))
 
-    def final_observation(self, report: Report, index: int) -> Any:
-        return spaces.conformed(self.observation_space, row(report.final[0], index))
+    def final_observations(self, report: Report) -> Iterator[tuple[int, Any]]:
+        """Of each instance that restarted, with its index."""
+        (indices,) = report.restarted.nonzero()
+        finals = spaces.members(self.observation_space, report.final[0], indices)
+        return zip(indices.tolist(), finals, strict=True)
 
     def pictures(self) -> list[np.ndarray]:
         states = self._begun().arrays()
@@ -119,24 +123,6 @@ class Batch:
         if self._states is None:
             raise ResetNeeded("Reset every instance first")
         return self._states
-
-
-def row(value: Any, index: int) -> Any:
-    """One instance's part of arrays or dictionaries of them, as `GymnasiumEnv` would give it."""
-    if isinstance(value, dict):
-        return {key: row(part, index) for key, part in value.items()}
-    return value.item(index) if value.ndim == 1 else value[index].copy()
-
-
-def rows(value: Any, count: int) -> list[Any]:
-    """Every `row`."""
-    if not isinstance(value, dict):
-        return value.tolist() if value.ndim == 1 else list(value)
-    found = [{} for _ in range(count)]
-    for key, part in value.items():
-        for one, entry in zip(found, rows(part, count), strict=True):
-            one[key] = entry
-    return found
 
 
 @dataclass(frozen=True)

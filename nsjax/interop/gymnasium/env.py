@@ -14,9 +14,10 @@ from nsjax.core.state import State
 from nsjax.errors import unknown
 from nsjax.interop import reports
 from nsjax.interop.actions import Actions
+from nsjax.interop.calls import Place
 from nsjax.interop.gymnasium import instance, spaces
 from nsjax.interop.gymnasium.instance import Formed
-from nsjax.interop.packed import Packed, Place
+from nsjax.interop.packed import Packed
 
 
 class GymnasiumEnv(gymnasium.Env):

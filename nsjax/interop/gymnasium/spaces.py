@@ -48,6 +48,15 @@ def conformed(space: spaces.Space, value: Any) -> Any:
     return value if isinstance(space, spaces.Discrete) else np.asarray(value, space.dtype)
 
 
+def members(space: spaces.Space, batch: Any, indices: np.ndarray) -> list[Any]:
+    """Some rows of a batch, each in the types of `space`."""
+    if isinstance(space, spaces.Dict):
+        columns = [members(part, batch[key], indices) for key, part in space.spaces.items()]
+        return [dict(zip(space.spaces, row, strict=True)) for row in zip(*columns, strict=True)]
+    rows = batch[indices].astype(space.dtype)
+    return rows.tolist() if isinstance(space, spaces.Discrete) else [rows[i, ...] for i in range(len(rows))]
+
+
 def _box(low: Any, high: Any) -> spaces.Box:
     dtype = real_dtype().type
     low, high = (np.asarray(np.clip(bound, -_FAR, _FAR), dtype) for bound in (low, high))

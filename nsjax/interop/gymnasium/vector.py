@@ -70,8 +70,8 @@ class GymnasiumVectorEnv(VectorEnv):
         info = _masked(report.figures, ~report.restarted) | _masked(report.info, np.ones(self.num_envs, bool))
         if report.final and report.restarted.any():
             final_obs = np.full(self.num_envs, None)
-            for index in np.flatnonzero(report.restarted).tolist():
-                final_obs[index] = self._batch.final_observation(report, index)
+            for index, obs in self._batch.final_observations(report):
+                final_obs[index] = obs
             final = {"final_obs": final_obs, "final_info": report.figures | report.final[1]}
             info |= _masked(final, report.restarted)
         return report.obs, report.reward.astype(float), report.terminated, report.truncated, info

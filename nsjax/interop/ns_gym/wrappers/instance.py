@@ -41,8 +41,9 @@ class Instance:
             self.native = build(self.entropy)
         self.updates, self.loans, self.frozen = updates, Loans(), False
         self._build, self._advance, self._forks = build, advance, random.Random(self.entropy)
+        self._place = place(one_kernel=not kernels.is_robot(self.native))
         self._env, self._actions = place().pack(self.native), Actions(place(), self.native.action_space)
-        (self._state,) = place().call(kernels.begin, self._env, _seed(self.entropy))
+        (self._state,) = self._place.call(kernels.begin, self._env, _seed(self.entropy))
         self._compiled, self._read = None, (None, None)
 
     @property
@@ -59,9 +60,9 @@ class Instance:
                 with building():
                     self._env, self.salted = place().pack(self._build(None).freeze(self.frozen)), False
             self._forks = random.Random(seed)
-            (self._state,) = place().call(kernels.reseed, self._state, _seed(self._forks.getrandbits(64)))
+            (self._state,) = self._place.call(kernels.reseed, self._state, _seed(self._forks.getrandbits(64)))
         self.updates.restart(seed, self.native.persistent_params)
-        self._state, seen = place().call(kernels.restart, self._env, self._state, _numbers(start))
+        self._state, seen = self._place.call(kernels.restart, self._env, self._state, _numbers(start))
         self.loans.renew()
         return seen.read()
 
@@ -72,9 +73,9 @@ class Instance:
             loans.settle()
         if self.updates.running:
             arguments = self._env, self._state, Packed(self._actions.layout, words), self._answers()
-            self._state, (layout, report) = place().call(self._advance, *arguments)
+            self._state, (layout, report) = self._place.call(self._advance, *arguments)
         else:
-            # `place().call` without its look-ups, which would take a quarter of the time.
+            # `Place.call` without its look-ups, which would take a quarter of the time.
             run, (state_layout, layout) = self._compiled or self._compile()
             moved, report = run(self._env.words, self._state.words, words)
             self._state = Packed(state_layout, moved)
@@ -86,7 +87,7 @@ class Instance:
         self.frozen, self._env = mode, place().pack(replace(self._env.arrays(), frozen=mode))
 
     def put(self, numbers: Any) -> None:
-        (self._state,) = place().call(kernels.put, self._env, self._state, _numbers(numbers))
+        (self._state,) = self._place.call(kernels.put, self._env, self._state, _numbers(numbers))
 
     def set_params(self, values: Mapping[str, Any]) -> None:
         with building():
@@ -99,9 +100,9 @@ class Instance:
     def edit(self, **fields: Any) -> None:
         self._state, self._compiled = place().pack(replace(self._state.arrays(), **fields)), None
 
-    def compute(self, kernel: Callable[..., tuple], *more: Packed) -> Any:
-        """The one result of `kernel(env, state, *more)`."""
-        return place().call(kernel, self._env, self._state, *more)[0].read()
+    def compute(self, kernel: Callable[..., tuple]) -> Any:
+        """The one result of `kernel(env, state)`."""
+        return self._place.call(kernel, self._env, self._state)[0].read()
 
     def search(self, kernel: Callable[..., tuple], planner: Packed) -> Any:
         """As `compute`, with a planner and a fresh seed, and with updates in Python on the shelf."""
@@ -111,7 +112,8 @@ class Instance:
             for name, update in self.updates.running.items():
                 memories[name] = memories[name]._replace(number=np.int32(shelf.put(update)))
             self.edit(memories=memories)
-        return self.compute(kernel, planner, _seed(self._forks.getrandbits(64)))
+        seed = _seed(self._forks.getrandbits(64))
+        return place().call(kernel, self._env, self._state, planner, seed)[0].read()
 
     def forked(self, kernel: Callable[..., tuple]) -> "Instance":
         """A planning copy. Copies draw their seeds from one generator, apart from the real streams."""
@@ -120,13 +122,13 @@ class Instance:
         vars(twin).update(
             vars(self), entropy=seed, salted=False, frozen=False, _compiled=None, _read=(None, None)
         )
-        twin._env, twin._state = place().call(kernel, self._env, self._state, _seed(seed))
+        twin._env, twin._state = self._place.call(kernel, self._env, self._state, _seed(seed))
         twin.updates, twin.loans = self.updates.forked(seed, self.native.in_sim_change), Loans()
         return twin
 
     def _compile(self) -> Any:
         layouts = self._env.layout, self._state.layout, self._actions.layout
-        self._compiled = place().compiled(self._advance, *layouts)
+        self._compiled = self._place.compiled(self._advance, *layouts)
         return self._compiled
 
     def _answers(self) -> Packed:
