@@ -114,12 +114,8 @@ def test_a_predicate_is_asked_once_a_step_and_sees_the_program():
 
 def test_copies_have_objects_of_their_own():
     env = stepped(cartpole({"masspole": Counting(ALWAYS)}, in_sim_change=True), 2)
-    assert (
-        deltas(env.get_planning_env(), 2)
-        == deltas(copy.deepcopy(env), 2)
-        == deltas(env, 2)
-        == pytest.approx([3, 4])
-    )
+    for twin in (env.get_planning_env(), copy.deepcopy(env), env):
+        assert deltas(twin, 2) == pytest.approx([3, 4])
     assert env.tunable_params["masspole"].count == 4
     noisy = stepped(cartpole({"masspole": Noisy(ALWAYS)}, in_sim_change=True), 1)
     assert len({deltas(x, 1)[0] for x in (noisy.get_planning_env(), noisy.get_planning_env(), noisy)}) == 3

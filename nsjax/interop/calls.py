@@ -2,38 +2,26 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import jax
+import jax.extend.core
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental.xla_metadata import set_xla_metadata
 from jaxlib import xla_client
 
 from nsjax.interop.packed import KEPT, Layout, Packed
 from nsjax.numerics import real_dtype
 
 
-class Compiled(NamedTuple):
-    """`run` takes the words of each argument, and gives those of each result."""
-
-    run: Callable[..., tuple[Array, ...]]
-    results: tuple[Layout, ...]
-
-
 class Place(NamedTuple):
-    """A device and a precision, whatever JAX's settings are when it is used.
-
-    Attributes:
-        one_kernel: compile each function whole. That suits a few hundred operations on one instance, where
-            starting XLA's kernels and threads is most of the time. It takes no callback and no robot.
-    """
+    """A device and a precision, whatever JAX's settings are when it is used."""
 
     device: Any
     x64: bool
-    one_kernel: bool = False
 
     @classmethod
     def current(cls, platform: str | None = None) -> "Place":
@@ -54,17 +42,52 @@ class Place(NamedTuple):
             layout = Layout.of(tree)
         return Packed(layout, self.put(layout.write(tree)))
 
-    def compiled(self, function: Callable[..., tuple], *layouts: Layout) -> Compiled:
-        """`function` must give a tuple. It is compiled once for these layouts."""
-        return _compiled(self, function, layouts)
-
     def call(self, function: Callable[..., tuple], *arguments: Packed) -> list[Packed]:
+        """`function` must give a tuple. It is compiled once for the layouts of these arguments."""
         layouts, words = zip(*arguments, strict=True)
         run, results = _compiled(self, function, layouts)
         return list(map(Packed, results, run(*words)))
 
     def __deepcopy__(self, memo: dict) -> "Place":
         return self
+
+
+class Stepper:
+    """One instance, which `function(env, state, action) -> (state, report)` moves on.
+
+    Each array that a call gives costs a sixth of a step, so the report and the state share one.
+    """
+
+    def __init__(
+        self, place: Place, function: Callable[..., tuple], env: Packed, state: Packed, actions: Layout
+    ) -> None:
+        self._place, self._function, self._actions = place, function, actions
+        self.env, self.state = env, state
+
+    @property
+    def state(self) -> Packed:
+        if self._state is None:
+            self._state = Packed(self._layout, np.asarray(self._words)[self._report.size :])
+        return self._state
+
+    @state.setter
+    def state(self, state: Packed) -> None:
+        self._state, self._layout, self._words = state, state.layout, None
+
+    def step(self, action: Any) -> Any:
+        """From the action's words to the report. `env` may be replaced between steps by one of its layout."""
+        if self._words is None:
+            layouts = self.env.layout, self._layout, self._actions
+            self._run, self._report = _joined(self._place, self._function, layouts)
+            self._words = np.concatenate([np.zeros(self._report.size, np.uint32), self.state.words])
+        self._words, self._state = self._run(self.env.words, self._words, action), None
+        return self._report.read(self._words)
+
+
+def forget() -> None:
+    """Lets go of the compiled functions, which `jax.clear_caches` does not reach."""
+    _compiled.cache_clear()
+    _joined.cache_clear()
 
 
 @functools.cache
@@ -78,29 +101,41 @@ def _runner(device: Any) -> Any:
     return xla_client.make_cpu_client(asynchronous=False).local_devices()[0]
 
 
-@functools.lru_cache(KEPT)
-def _compiled(place: Place, function: Callable[..., tuple], layouts: tuple[Layout, ...]) -> Compiled:
+def _traced(place: Place, function: Callable[..., Any], sizes: Iterable[int]) -> Any:
+    sharding = jax.sharding.SingleDeviceSharding(_runner(place.device))
+    return jax.jit(function).trace(*(jax.ShapeDtypeStruct((n,), np.uint32, sharding=sharding) for n in sizes))
+
+
+def _on_words(function: Callable[..., tuple], layouts: tuple[Layout, ...]) -> tuple[Callable, list[Layout]]:
+    """`function` for words, and a list that tracing it fills with the layouts of its results."""
     results: list[Layout] = []
 
-    @jax.jit
     def on_words(*words: Array) -> tuple[Array, ...]:
         trees = function(*itertools.starmap(Layout.unpack, zip(layouts, words, strict=True)))
         results[:] = map(Layout.of, trees)
         return tuple(itertools.starmap(Layout.pack, zip(results, trees, strict=True)))
 
-    @jax.jit
-    def as_one_kernel(*words: Array) -> tuple[Array, ...]:
-        # Traced first, so that only the call is marked, and not each operation in it.
-        call = jax.make_jaxpr(on_words)(*words)
-        with set_xla_metadata(xla_cpu_small_call="true", inlineable="false"):
-            return tuple(jax.core.eval_jaxpr(call.jaxpr, call.consts, *words))
+    return on_words, results
 
-    sharding = jax.sharding.SingleDeviceSharding(_runner(place.device))
-    shapes = [jax.ShapeDtypeStruct((layout.size,), np.uint32, sharding=sharding) for layout in layouts]
+
+@functools.lru_cache(KEPT)
+def _compiled(
+    place: Place, function: Callable[..., tuple], layouts: tuple[Layout, ...]
+) -> tuple[Any, list[Layout]]:
+    on_words, results = _on_words(function, layouts)
     with place.active():
-        lowered = (as_one_kernel if place.one_kernel else on_words).lower(*shapes)
-        return Compiled(lowered.compile(), tuple(results))
+        return _traced(place, on_words, [layout.size for layout in layouts]).lower().compile(), results
 
 
-forget = _compiled.cache_clear
-"""Lets go of the compiled functions, which `jax.clear_caches` does not reach."""
+@functools.lru_cache(KEPT)
+def _joined(place: Place, function: Callable[..., tuple], layouts: tuple[Layout, ...]) -> tuple[Any, Layout]:
+    on_words, results = _on_words(function, layouts)
+    env, state, action = (layout.size for layout in layouts)
+    with place.active():
+        step = jax.extend.core.jaxpr_as_fun(_traced(place, on_words, (env, state, action)).jaxpr)
+        report = results[1]
+
+        def joined(env: Array, words: Array, action: Array) -> Array:
+            return jnp.concatenate(step(env, words[report.size :], action)[::-1])
+
+        return _traced(place, joined, (env, report.size + state, action)).lower().compile(), report

@@ -17,6 +17,9 @@ from jax import Array
 KEPT = 256
 """How many layouts, and how many compiled functions, are remembered."""
 
+_FEW = 64
+"""So many words or fewer are packed by one kernel."""
+
 
 class _Slot(NamedTuple):
     """Where a leaf lies. A type shorter than a word is `stored` as a longer one."""
@@ -48,7 +51,11 @@ class Layout:
             _as_words(jnp.asarray(leaf, slot.stored).ravel())
             for leaf, slot in zip(self._structure.flatten_up_to(tree), self._slots, strict=True)
         ]
-        return jnp.concatenate([jnp.zeros(0, jnp.uint32), *parts])
+        if not 0 < self.size <= _FEW:
+            return jnp.concatenate([jnp.zeros(0, jnp.uint32), *parts])
+        # XLA gives each part of a concatenation a kernel, and shares more than eight out between threads.
+        words = (jnp.broadcast_to(word, self.size) for part in parts for word in jnp.unstack(part))
+        return jax.lax.select_n(jnp.arange(self.size, dtype=jnp.int32), *words)
 
     def write(self, tree: Any) -> np.ndarray:
         """As `pack`, on the host."""
@@ -67,7 +74,7 @@ class Layout:
 
     def read(self, words: Any) -> Any:
         """The tree, from words on a CPU, with Python's numbers for scalars and new arrays for the rest."""
-        leaves = list(self._format.unpack(words))
+        leaves = list(self._format.unpack_from(words))
         for place, (shape, dtype, stored, _) in self._arrays:
             leaves[place] = np.ndarray(shape, stored, leaves[place]).astype(dtype)
         return self._structure.unflatten(leaves)

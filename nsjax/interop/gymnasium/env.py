@@ -14,10 +14,9 @@ from nsjax.core.state import State
 from nsjax.errors import unknown
 from nsjax.interop import reports
 from nsjax.interop.actions import Actions
-from nsjax.interop.calls import Place
+from nsjax.interop.calls import Place, Stepper
 from nsjax.interop.gymnasium import instance, spaces
 from nsjax.interop.gymnasium.instance import Formed
-from nsjax.interop.packed import Packed
 
 
 class GymnasiumEnv(gymnasium.Env):
@@ -47,12 +46,12 @@ class GymnasiumEnv(gymnasium.Env):
         self._begin, self._restart, self._step = (
             Formed(f, observation) for f in (instance.begin, _restart, _step)
         )
-        self._state: Packed | None = None
+        self._held: Stepper | None = None
 
     @property
     def state(self) -> State:
         """The native state, for `env.planning_model` and the like."""
-        return jax.device_put(self._begun().arrays())
+        return jax.device_put(self._begun().state.arrays())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -60,27 +59,27 @@ class GymnasiumEnv(gymnasium.Env):
         for name in options or ():
             raise unknown("option of reset", name, ())
         super().reset(seed=seed)
-        if seed is None and self._state is not None:
-            self._state, report = self._place.call(self._restart, self._env, self._state)
+        place = self._place
+        if seed is None and self._held:
+            self._held.state, report = place.call(self._restart, self._env, self._held.state)
         else:
             words = instance.seed_words(int(self.np_random.integers(2**63)) if seed is None else seed)
-            self._state, report = self._place.call(self._begin, self._env, self._place.pack(words))
+            state, report = place.call(self._begin, self._env, place.pack(words))
+            self._held = Stepper(place, self._step, self._env, state, self._actions.layout)
         obs, info = report.read()
         return spaces.conformed(self.observation_space, obs), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        packed = Packed(self._actions.layout, self._actions.words(action))
-        self._state, report = self._place.call(self._step, self._env, self._begun(), packed)
-        obs, reward, terminated, truncated, info = report.read()
+        obs, reward, terminated, truncated, info = self._begun().step(self._actions.words(action))
         return spaces.conformed(self.observation_space, obs), reward, terminated, truncated, info
 
     def render(self) -> np.ndarray | None:  # pyright: ignore[reportIncompatibleMethodOverride]
         return instance.picture(self.native, self.state) if self.render_mode else None
 
-    def _begun(self) -> Packed:
-        if self._state is None:
+    def _begun(self) -> Stepper:
+        if self._held is None:
             raise ResetNeeded("Call reset first")
-        return self._state
+        return self._held
 
 
 def _restart(form: reports.Form, env: Env, state: State) -> tuple[State, tuple]:

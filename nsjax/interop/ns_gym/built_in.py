@@ -88,7 +88,7 @@ class BuiltInScheduler(BuiltIn, Scheduler):
         return arguments
 
     def _check(self, t: int) -> bool:
-        return place(one_kernel=True).call(_due, self._packed, self._occasion(0, t))[0].read()
+        return place().call(_due, self._packed, self._occasion(0, t))[0].read()
 
 
 class BuiltInUpdate(BuiltIn, UpdateFn):
@@ -107,8 +107,8 @@ class BuiltInUpdate(BuiltIn, UpdateFn):
 
     def _update(self, param: Any, t: int) -> Any:
         occasion = self._occasion(param, t)
-        before = self._memory or place(one_kernel=True).call(_first_memory, self._packed, occasion)[0]
-        memory, result = place(one_kernel=True).call(_apply, self._packed, before, occasion)
+        before = self._memory or place().call(_first_memory, self._packed, occasion)[0]
+        memory, result = place().call(_apply, self._packed, before, occasion)
         value, self._skipped = result.read()
         self._memory = before if self._skipped else memory
         return value.tolist() if isinstance(value, np.ndarray) else value

@@ -14,9 +14,9 @@ class SettingError(ValueError, AssertionError):
 
 
 @functools.cache
-def place(one_kernel: bool = False) -> Place:
+def place() -> Place:
     """On the CPU in float64, as NS-Gym is. Its programs count on probabilities that sum to 1 so closely."""
-    return Place(jax.local_devices(backend="cpu")[0], x64=True, one_kernel=one_kernel)
+    return Place(jax.local_devices(backend="cpu")[0], x64=True)
 
 
 @contextmanager

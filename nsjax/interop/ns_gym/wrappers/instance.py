@@ -12,6 +12,7 @@ import numpy as np
 from nsjax.core.env import Env
 from nsjax.interop.actions import Actions
 from nsjax.interop.callbacks import shelf
+from nsjax.interop.calls import Stepper
 from nsjax.interop.ns_gym.hosted import Answer, ask
 from nsjax.interop.ns_gym.place import building, place
 from nsjax.interop.ns_gym.wrappers import kernels
@@ -39,18 +40,17 @@ class Instance:
         self.entropy, self.salted = secrets.randbits(31), updates.have_seeds
         with building():
             self.native = build(self.entropy)
-        self.updates, self.loans, self.frozen = updates, Loans(), False
+        self.updates, self.loans, self.frozen, self.last_action = updates, Loans(), False, None
         self._build, self._advance, self._forks = build, advance, random.Random(self.entropy)
-        self._place = place(one_kernel=not kernels.is_robot(self.native))
-        self._env, self._actions = place().pack(self.native), Actions(place(), self.native.action_space)
-        (self._state,) = self._place.call(kernels.begin, self._env, _seed(self.entropy))
-        self._compiled, self._read = None, (None, None)
+        env, self._actions = place().pack(self.native), Actions(place(), self.native.action_space)
+        (state,) = place().call(kernels.begin, env, _seed(self.entropy))
+        self._held, self._read = Stepper(place(), advance, env, state, self._actions.layout), (None, None)
 
     @property
     def state(self) -> Any:
         """The native `State`, with Python's numbers for scalars."""
-        if self._read[0] is not self._state:
-            self._read = self._state, self._state.read()
+        if self._read[0] is not self._held.state:
+            self._read = self._held.state, self._held.state.read()
         return self._read[1]
 
     def restart(self, seed: int | None, start: Any) -> Any:
@@ -58,11 +58,14 @@ class Instance:
         if seed is not None:
             if self.salted:
                 with building():
-                    self._env, self.salted = place().pack(self._build(None).freeze(self.frozen)), False
+                    self._held.env, self.salted = place().pack(self._build(None).freeze(self.frozen)), False
             self._forks = random.Random(seed)
-            (self._state,) = self._place.call(kernels.reseed, self._state, _seed(self._forks.getrandbits(64)))
+            (self._held.state,) = place().call(
+                kernels.reseed, self._held.state, _seed(self._forks.getrandbits(64))
+            )
         self.updates.restart(seed, self.native.persistent_params)
-        self._state, seen = self._place.call(kernels.restart, self._env, self._state, _numbers(start))
+        self._held.state, seen = self._call(kernels.restart, _numbers(start))
+        self.last_action = None
         self.loans.renew()
         return seen.read()
 
@@ -72,64 +75,60 @@ class Instance:
         if loans:
             loans.settle()
         if self.updates.running:
-            arguments = self._env, self._state, Packed(self._actions.layout, words), self._answers()
-            self._state, (layout, report) = self._place.call(self._advance, *arguments)
+            packed = Packed(self._actions.layout, words)
+            self._held.state, report = self._call(self._advance, packed, self._answers())
+            report = report.read()
         else:
-            # `Place.call` without its look-ups, which would take a quarter of the time.
-            run, (state_layout, layout) = self._compiled or self._compile()
-            moved, report = run(self._env.words, self._state.words, words)
-            self._state = Packed(state_layout, moved)
+            report = self._held.step(words)
+        self.last_action = action
         if loans:
             loans.renew()
-        return layout.read(report)
+        return report
 
     def freeze(self, mode: bool) -> None:
-        self.frozen, self._env = mode, place().pack(replace(self._env.arrays(), frozen=mode))
+        self.frozen, self._held.env = mode, place().pack(replace(self._held.env.arrays(), frozen=mode))
 
     def put(self, numbers: Any) -> None:
-        (self._state,) = self._place.call(kernels.put, self._env, self._state, _numbers(numbers))
+        (self._held.state,) = self._call(kernels.put, _numbers(numbers))
 
     def set_params(self, values: Mapping[str, Any]) -> None:
         with building():
             dynamics = self.native.dynamics.offering({*self.native.params, *values})
             parsed = {name: dynamics.row(name).domain.parse(name, value) for name, value in values.items()}
-        state = self._state.arrays()
+        state = self._held.state.arrays()
         residuals = {name: residual * (name not in values) for name, residual in state.residuals.items()}
         self.edit(params=state.params | parsed, residuals=residuals)
 
     def edit(self, **fields: Any) -> None:
-        self._state, self._compiled = place().pack(replace(self._state.arrays(), **fields)), None
+        self._held.state = place().pack(replace(self._held.state.arrays(), **fields))
 
     def compute(self, kernel: Callable[..., tuple]) -> Any:
         """The one result of `kernel(env, state)`."""
-        return self._place.call(kernel, self._env, self._state)[0].read()
+        return self._call(kernel)[0].read()
 
     def search(self, kernel: Callable[..., tuple], planner: Packed) -> Any:
         """As `compute`, with a planner and a fresh seed, and with updates in Python on the shelf."""
         self.loans.settle()
         if self.updates.running:
-            memories = self._state.arrays().memories
+            memories = self._held.state.arrays().memories
             for name, update in self.updates.running.items():
                 memories[name] = memories[name]._replace(number=np.int32(shelf.put(update)))
             self.edit(memories=memories)
         seed = _seed(self._forks.getrandbits(64))
-        return place().call(kernel, self._env, self._state, planner, seed)[0].read()
+        return self._call(kernel, planner, seed)[0].read()
 
     def forked(self, kernel: Callable[..., tuple]) -> "Instance":
         """A planning copy. Copies draw their seeds from one generator, apart from the real streams."""
         self.loans.settle()
         twin, seed = object.__new__(Instance), self._forks.getrandbits(64)
-        vars(twin).update(
-            vars(self), entropy=seed, salted=False, frozen=False, _compiled=None, _read=(None, None)
-        )
-        twin._env, twin._state = self._place.call(kernel, self._env, self._state, _seed(seed))
+        vars(twin).update(vars(self), entropy=seed, salted=False, frozen=False, _read=(None, None))
+        env, state = self._call(kernel, _seed(seed))
+        twin._held = Stepper(place(), self._advance, env, state, self._actions.layout)
         twin.updates, twin.loans = self.updates.forked(seed, self.native.in_sim_change), Loans()
         return twin
 
-    def _compile(self) -> Any:
-        layouts = self._env.layout, self._state.layout, self._actions.layout
-        self._compiled = self._place.compiled(self._advance, *layouts)
-        return self._compiled
+    def _call(self, kernel: Callable[..., tuple], *more: Packed) -> list[Packed]:
+        return place().call(kernel, self._held.env, self._held.state, *more)
 
     def _answers(self) -> Packed:
         state = self.state

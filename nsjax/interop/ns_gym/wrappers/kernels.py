@@ -44,11 +44,6 @@ class Advance:
         )
 
 
-def is_robot(env: Env) -> bool:
-    """Without importing `Robot`, which loads MuJoCo."""
-    return hasattr(env.dynamics, "physics")
-
-
 def begin(env: Env, seed: Array) -> tuple[State]:
     return reseed(env.reset(jax.random.key(0))[0], seed)
 
@@ -67,7 +62,7 @@ def restart(env: Env, state: State, start: Array) -> tuple[State, Array]:
 def put(env: Env, state: State, numbers: Array) -> tuple[State]:
     """`state` at Gymnasium's `state`, `s`, or `qpos` and `qvel`. An episode that had terminated goes on."""
     dynamics: Any = env.dynamics
-    if is_robot(env):
+    if hasattr(dynamics, "place"):  # A robot. Importing its class would load MuJoCo.
         physical = dynamics.place(*jnp.split(numbers, [dynamics.model.nq]), state.params)
     else:
         leaves, structure = jax.tree.flatten(state.physical)

@@ -76,7 +76,7 @@ def _publish(base: Any) -> tuple[Any, Any]:
     if (masses != model.body_mass).any():
         mj.mj_setConst(model, data)
     data.qpos[:], data.qvel[:], data.time = state.physical.qpos, state.physical.qvel, state.t * robot.dt
-    if (action := base.ns_wrapper._last_action) is not None:
+    if (action := instance.last_action) is not None:
         data.ctrl[:] = action
     mj.mj_forward(model, data)
     if state.physical.cfrc_ext is not None:

@@ -39,10 +39,12 @@ class _GridWrapper(NSWrapper):
         super().__init__(
             env, tunable_params, change_notification, delta_change_notification, in_sim_change, **keywords
         )
-        self.nrow, self.ncol = self.shape = self.instance.native.dynamics.shape  # pyright: ignore
-        self.nS, self.nA = self.nrow * self.ncol, 4
-        self._own_attributes |= vars(self).keys()
 
+    shape = property(lambda self: self.instance.native.dynamics.shape)
+    nrow = property(lambda self: self.shape[0])
+    ncol = property(lambda self: self.shape[1])
+    nS = property(lambda self: self.nrow * self.ncol)
+    nA = 4
     P = property(lambda self: self.unwrapped.P, lambda self, value: setattr(self.unwrapped, "P", value))
     transition_prob = property(
         lambda self: _SLIP.__get__(self.unwrapped), lambda self, value: _SLIP.__set__(self.unwrapped, value)

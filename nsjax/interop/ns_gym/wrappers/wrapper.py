@@ -61,6 +61,7 @@ class NSWrapper(gymnasium.Wrapper):
         *,
         plan_with: str | None = None,
     ) -> None:
+        earlier = set(vars(self))
         super().__init__(env)
         with building():
             base, limit = inner.peeled(env)
@@ -77,7 +78,7 @@ class NSWrapper(gymnasium.Wrapper):
         advance = kernels.Advance(self._names, self._info, self._dtype)
         self.instance = Instance(functools.partial(self._built, updates), updates, advance)
         self.scalar_reward, self.has_reset = scalar_reward, False
-        self._is_sim_env, self._on_screen, self._last_action = False, base.render_mode == "human", None
+        self._is_sim_env, self._on_screen = False, base.render_mode == "human"
 
         scalar = functools.partial(gymnasium.spaces.Box, shape=())
         entries = with_notifications(base.observation_space, self._names, scalar)
@@ -87,7 +88,8 @@ class NSWrapper(gymnasium.Wrapper):
             del self.env  # Another wrapper has that base, so this one will make its own.
         else:
             live.adopt(base, self, self._attributes)
-        self._own_attributes = {*vars(self), "_own_attributes"}
+        # Copies share these. Any others are a subclass's, and are copied deeply.
+        self._shared = {*vars(self), "_shared"} - earlier
 
     change_notification = property(lambda self: self._settings["change_notification"])
     delta_change_notification = property(lambda self: self._settings["delta_change_notification"])
@@ -123,7 +125,7 @@ class NSWrapper(gymnasium.Wrapper):
             start = self._position(base)
         finally:
             base.__class__ = shown
-        self.has_reset, self._last_action = True, None
+        self.has_reset = True
         state = self.instance.restart(seed, start)
         obs = {
             "state": state.astype(self._dtype) if isinstance(state, np.ndarray) else state,
@@ -134,7 +136,7 @@ class NSWrapper(gymnasium.Wrapper):
         return obs, info | {TRUE_CHANGE: dict.fromkeys(names, 0), TRUE_DELTA: dict.fromkeys(names, 0.0)}
 
     def step(self, action: Any) -> tuple[dict, Reward, bool, bool, dict]:
-        self._last_action, names = action, self._names
+        names = self._names
         state, t, reward, terminated, truncated, trouble, info, changes = self.ready().step(action)
         if trouble:
             self._warn()
@@ -146,7 +148,7 @@ class NSWrapper(gymnasium.Wrapper):
 
     def render(self) -> Any:
         """Gymnasium's own picture, which also shows the last action."""
-        last = self._last_action
+        last = self.instance.last_action
         vars(self.unwrapped).update(lastaction=last, last_u=last if last is None else np.ravel(last)[0])
         return self.env.render()
 
@@ -268,7 +270,7 @@ class NSWrapper(gymnasium.Wrapper):
         own = vars(twin)
         own.update(vars(self), instance=self.instance.forked(kernel), _is_sim_env=True, _on_screen=False)
         own.pop("env", None)
-        for name in own.keys() - self._own_attributes:
+        for name in own.keys() - self._shared:
             own[name] = copy.deepcopy(own[name], memo)
         return twin
 
