@@ -66,6 +66,11 @@ def test_built_in_classes_can_be_called():
     update.value_list = [7, 8]
     assert update(1, 0)[0] == 8
 
+    assert updates.StepWiseUpdate(ALWAYS, [])(2, 0) == (2, 1, 0)
+    assert not schedulers.WindowScheduler([])(0)
+    with pytest.raises(ValueError, match="t must be a whole number"):
+        update(1, 0.5)
+
     budget = updates.BudgetBoundedIncrement(ALWAYS, -0.2, B=0.5)
     slip, fired, delta = budget([1, 0, 0], 0)
     assert [*slip, fired, delta] == pytest.approx([0.8, 0.1, 0.1, 1, 0.3])

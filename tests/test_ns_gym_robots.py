@@ -46,8 +46,10 @@ def test_model_and_data_are_live_and_can_be_changed():
     assert model.body_mass[1] == mass + 1
     np.testing.assert_array_equal(data.qpos[1:], obs["state"][:5])
 
-    for robot in (env.unwrapped, reference):
-        robot.model.opt.gravity[2], robot.model.dof_damping[3] = -4, 3
+    ((read, write),) = wrappers.mujoco_env.param_look_up("HopperEnv", "thigh_joint_damping")
+    write(env.unwrapped, 3)
+    model.opt.gravity[2], reference.model.opt.gravity[2], reference.model.dof_damping[3] = -4, -4, 3
+    assert read(reference) == 3
     reference.model.body_mass[1] = mass + 2
     mujoco.mj_setConst(reference.model, reference.data)
     for robot in (env.unwrapped, reference):

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import pkgutil
 import subprocess
 import sys
@@ -30,15 +31,17 @@ def bridge(drift, **keywords):
     return wrappers.NSBridgeWrapper(gymnasium.make("ns_gym/Bridge-v0"), drift, **keywords)
 
 
-def test_importing_gives_the_submodules_and_bridge_without_mujoco():
+def test_importing_gives_the_submodules_and_bridge_and_starts_nothing():
     program = """
 import sys, gymnasium
 from nsjax.interop import ns_gym
+from jax._src import xla_bridge
+print(xla_bridge.backends_are_initialized())
 print(ns_gym.benchmark_algorithms.MCTS.__name__, ns_gym.evaluate.PAMCTS_Bound.__name__)
 print(gymnasium.make("ns_gym/Bridge-v0").reset()[0], {"mujoco", "torch", "matplotlib"} & set(sys.modules))
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.split() == ["MCTS", "PAMCTS_Bound", "20", "set()"]
+    assert printed.split() == ["False", "MCTS", "PAMCTS_Bound", "20", "set()"]
 
 
 @pytest.mark.parametrize(
@@ -276,6 +279,13 @@ def changed(**attributes):
 def test_bad_input_names_its_cause(attempt, error, message):
     with pytest.raises(error, match=message):
         attempt()
+
+
+def test_a_forked_worker_raises_where_it_would_hang(monkeypatch):
+    cartpole()
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    with pytest.raises(RuntimeError, match="spawn"):
+        cartpole({"length": updates.NoUpdate(ALWAYS)})
 
 
 def test_a_refused_update_warns():

@@ -42,10 +42,14 @@ def registered() -> tuple[str, ...]:
     return tuple(_FACTORIES)
 
 
+def factory_of(id: str) -> Callable[..., Dynamics]:
+    entry = _FACTORIES[check_choice("environment", id, _FACTORIES)]
+    return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+
+
 def build(id: str, options: dict[str, Any], other_keywords: Collection[str] = ()) -> Dynamics:
     """The dynamics for `id`. `other_keywords` are the caller's own, to suggest for a misspelt option."""
-    entry = _FACTORIES[check_choice("environment", id, _FACTORIES)]
-    factory = pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+    factory = factory_of(id)
     accepted = inspect.signature(factory).parameters
     if not any(option.kind is option.VAR_KEYWORD for option in accepted.values()):
         for name in options.keys() - accepted.keys():

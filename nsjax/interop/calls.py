@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -101,7 +102,15 @@ def _runner(device: Any) -> Any:
     return xla_client.make_cpu_client(asynchronous=False).local_devices()[0]
 
 
+_first_to_compile = functools.cache(os.getpid)
+
+
 def _traced(place: Place, function: Callable[..., Any], sizes: Iterable[int]) -> Any:
+    if _first_to_compile() != os.getpid():
+        raise RuntimeError(
+            "XLA would hang in this process, which was forked from one that had compiled. "
+            'Start workers by "spawn" or "forkserver", or batch with GymnasiumVectorEnv'
+        )
     sharding = jax.sharding.SingleDeviceSharding(_runner(place.device))
     return jax.jit(function).trace(*(jax.ShapeDtypeStruct((n,), np.uint32, sharding=sharding) for n in sizes))
 

@@ -15,8 +15,10 @@ from nsjax.interop.reports import Form
 
 def register(id: str) -> None:
     """Offer an id of `nsjax.make` to Gymnasium, as "nsjax/" and the id."""
-    # Gymnasium knows the limits of its own robots, and asking ours would load MuJoCo.
-    limit = (gymnasium.registry.get(id) or registry.build(id, {})).max_episode_steps
+    # Gymnasium knows the limits of its own robots. Asking ours would load MuJoCo, and building starts JAX.
+    limit = getattr(gymnasium.registry.get(id) or registry.factory_of(id), "max_episode_steps", ())
+    if not isinstance(limit, int | None):
+        limit = registry.build(id, {}).max_episode_steps
     gymnasium.register(
         f"nsjax/{id}",
         entry_point=f"{__name__}:make_one",

@@ -29,6 +29,9 @@ __all__ = [
     "wrappers",
 ]
 
+__version__ = "1.0.12"
+"""The version of NS-Gym that this follows."""
+
 gymnasium.register("ns_gym/Bridge-v0", f"{envs.__name__}:Bridge", max_episode_steps=_Bridge.max_episode_steps)
 
 # NS-Gym's programs also import from the files inside its packages.
@@ -37,4 +40,6 @@ for _module, _files in {
     envs: "Bridge",
     update_functions: "single_param distribution",
 }.items():
-    sys.modules.update({f"{_module.__name__}.{file}": _module for file in _files.split()})
+    for _file in _files.split():
+        sys.modules[f"{_module.__name__}.{_file}"] = _module
+        vars(_module).setdefault(_file.partition(".")[0], _module)

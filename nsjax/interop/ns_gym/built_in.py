@@ -3,7 +3,7 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -12,6 +12,8 @@ import numpy as np
 from jax import Array
 
 from nsjax import drift
+from nsjax.domains import Whole
+from nsjax.errors import invalid
 from nsjax.interop.ns_gym.place import building, place
 from nsjax.interop.ns_gym.protocols import Scheduler, UpdateDistributionFn, UpdateFn
 from nsjax.interop.packed import Layout, Packed
@@ -63,7 +65,12 @@ class BuiltIn:
         arguments = {name: getattr(self, name) for name in self.__signature__.parameters if name != "seed"}
         if salt is not None and self.given_seed is not None:
             arguments["seed"] = self.given_seed ^ salt
-        return type(self).native(**self._translated(arguments, salt))
+        arguments = self._translated(arguments, salt)
+        # NS-Gym takes an empty list as one that is used up.
+        for name, standing in (("param_list", drift.NoUpdate), ("update_values", drift.DistributionNoUpdate)):
+            if _empty(arguments.get(name)):
+                return standing(arguments["scheduler"])
+        return type(self).native(**arguments)
 
     def _translated(self, arguments: dict[str, Any], salt: int | None) -> dict[str, Any]:
         raise NotImplementedError
@@ -74,6 +81,8 @@ class BuiltIn:
             return place().pack(self.built())
 
     def _occasion(self, value: Any, t: int) -> Packed:
+        if t % 1 or not 0 <= t <= NEVER:
+            raise invalid("t", t, str(Whole()))
         words = self.rng.integers(2**32, size=2) if hasattr(self, "rng") else 0
         layout = _occasion_layout(np.shape(value))
         return Packed(layout, layout.write((value, t, words)))
@@ -85,7 +94,7 @@ class BuiltInScheduler(BuiltIn, Scheduler):
         start, end = arguments["start"], arguments["end"]
         if all(isinstance(x, Real) for x in (start, end)) and start < NEVER and end >= 0:
             arguments |= {"start": math.ceil(max(start, 0)), "end": math.floor(min(end, NEVER))}
-        return arguments
+        return arguments | ({"windows": [(NEVER, NEVER)]} if _empty(arguments.get("windows")) else {})
 
     def _check(self, t: int) -> bool:
         return place().call(_due, self._packed, self._occasion(0, t))[0].read()
@@ -138,6 +147,10 @@ def compiles(part: Any) -> bool:
     """Whether a scheduler or an update, and all inside it, is nsjax's own."""
     inside = (x for x in vars(part).values() if isinstance(x, Scheduler | UpdateFn))
     return type(part) in _SHELLS and all(map(compiles, inside))
+
+
+def _empty(value: Any) -> bool:
+    return isinstance(value, Sized) and not len(value)
 
 
 @functools.cache

@@ -89,10 +89,6 @@ def calculate_generalized_performance(
 
     Then the same four of the normalised `U`, or `None`s, and the least and greatest return that scaled it.
     """
-    if len(agent_list) != len(trained_agent_source_contexts):
-        raise ValueError(
-            f"There are {len(agent_list)} agents, and {len(trained_agent_source_contexts)} contexts"
-        )
     setting = make_env_func_partial, num_episodes_per_eval_context, evaluation_target_context_range
     raw = np.array([eval_target_contexts(agent, *setting)[0] for agent in agent_list])
     if not normalize:
@@ -114,7 +110,7 @@ def plot_performance_curves(
     from matplotlib import pyplot
 
     figure, axes = pyplot.subplots(layout="constrained")
-    for returns, source in zip(U_matrix_to_plot, train_source_contexts, strict=True):
+    for returns, source in zip(U_matrix_to_plot, train_source_contexts, strict=False):
         axes.plot(eval_context_range, returns, label=f"trained at {source:g}")
     axes.plot(eval_context_range, np.max(U_matrix_to_plot, axis=0), "k--", label="best of them")
     axes.set_xlabel(context_param_name, parse_math=False)
@@ -158,7 +154,7 @@ def save_metrics_to_file(
         if matrix is not None:
             lines += ["", f"{title}: the mean of each context's best is {mean:.4f} +/- {error:.4f}"]
             lines.append("\t".join(["trained at", "peak", *(f"{value:g}" for value in context_range)]))
-            for source, peak, row in zip(source_contexts, peaks, matrix, strict=True):
+            for source, peak, row in zip(source_contexts, peaks, matrix, strict=False):
                 lines.append("\t".join([f"{source:g}", *(f"{value:.4f}" for value in (peak, *row))]))
     with replacing(Path(filename)) as draft:
         draft.write_text("\n".join(lines) + "\n", "utf-8")

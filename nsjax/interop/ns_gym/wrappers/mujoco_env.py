@@ -1,14 +1,16 @@
 """The wrapper for Gymnasium's MuJoCo robots."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
+from nsjax.errors import check_choice
 from nsjax.interop.ns_gym.wrappers import live
 from nsjax.interop.ns_gym.wrappers.wrapper import ConstraintViolationWarning, NSWrapper
 
-__all__ = ["ConstraintViolationWarning", "MujocoWrapper"]
+__all__ = ["ConstraintViolationWarning", "MujocoWrapper", "param_look_up"]
 
 _ROBOTS = (
     *("Ant", "HalfCheetah", "Hopper", "Humanoid", "HumanoidStandup"),
@@ -25,6 +27,10 @@ class MujocoWrapper(NSWrapper):
         """`backend` is that of `nsjax.make`."""
         self._backend = backend
         super().__init__(*arguments, **keywords)
+
+    def _get_param_value(self, name: str) -> float:
+        ((read, _),) = param_look_up(type(self.unwrapped).__name__, name)
+        return read(self.unwrapped)
 
     def _id_of(self, base: Any) -> str:
         id = super()._id_of(base)
@@ -56,3 +62,11 @@ class MujocoWrapper(NSWrapper):
         twin = live.plain_class(base)(*base._ezpickle_args, **base._ezpickle_kwargs)
         twin.spec = base.spec
         return twin
+
+
+def param_look_up(env_name: str, tunable_param: str) -> list[tuple[Callable, Callable]]:
+    """`[(read(base), write(base, value))]` for a parameter of a base class such as "AntEnv"."""
+    from nsjax.interop.ns_gym.wrappers import simulation
+
+    id = MujocoWrapper.ids[check_choice("robot", env_name, MujocoWrapper.ids)]
+    return [simulation.accessors(id, tunable_param)]

@@ -1,15 +1,17 @@
 """A robot's compiled state in Gymnasium's `MjModel` and `MjData`, and changes to those taken back."""
 
 import copy
-from collections.abc import Collection, Iterator, Mapping
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from nsjax.envs import registry
-from nsjax.envs.robots.knobs import Entry, Knob
+from nsjax.envs.robots.knobs import Knob
 from nsjax.errors import invalid
+from nsjax.interop.ns_gym.place import building
 from nsjax.interop.ns_gym.wrappers import live
 from nsjax.physics.model import mj
 
@@ -31,6 +33,19 @@ def starting_values(id: str, options: dict[str, Any], tuned: Collection[str], mo
     return _changed(robot, {}, model)
 
 
+@functools.cache
+def accessors(id: str, name: str) -> tuple[Callable[[Any], float], Callable[[Any, float], None]]:
+    """What reads a parameter from a base environment's model, and what writes it."""
+    with building():
+        robot: Any = registry.build(id, {}).offering({name})
+
+    def read(base: Any) -> float:
+        array, at, ratio = next(_places(base.model, robot.offered[name]))
+        return float(array[at] / ratio)
+
+    return read, lambda base, value: _write(robot, {name: value}, base.model)
+
+
 def _knobs(robot: Any) -> dict[str, Knob]:
     """Every parameter once, under the name that the table has for it, if any."""
     offered, names = robot.offered, {}
@@ -39,19 +54,19 @@ def _knobs(robot: Any) -> dict[str, Knob]:
     return {name: offered[name] for name in names.values()}
 
 
-def _places(model: Any, knob: Knob) -> Iterator[Entry]:
-    """Each with the array in place of the field's name."""
+def _places(model: Any, knob: Knob) -> Iterator[tuple[np.ndarray, tuple[int, ...], float]]:
+    """The array, the index and the ratio of each entry that a parameter sets."""
     for field, at, ratio in knob.entries:
         if field == "geom_friction_scale":
             field, at, ratio = "geom_friction", (*at, 0), 1.0
-        yield Entry(attrgetter(field)(model), at, ratio)
+        yield attrgetter(field)(model), at, ratio
 
 
 def _write(robot: Any, params: Mapping[str, Any], model: Any) -> None:
     offered = robot.offered
     for name, value in params.items():
         for array, at, ratio in _places(model, offered[name]):
-            array[at] = value * ratio  # pyright: ignore[reportIndexIssue]
+            array[at] = value * ratio
 
 
 def _changed(robot: Any, params: Mapping[str, Any], model: Any) -> dict[str, float]:
@@ -60,8 +75,8 @@ def _changed(robot: Any, params: Mapping[str, Any], model: Any) -> dict[str, flo
     _write(robot, params, expected)
     for name, knob in _knobs(robot).items():
         for (given, at, ratio), (own, *_) in zip(_places(model, knob), _places(expected, knob), strict=True):
-            if given[at] != own[at]:  # pyright: ignore
-                changed[name] = given[at] / ratio  # pyright: ignore
+            if given[at] != own[at]:
+                changed[name] = given[at] / ratio
     _write(robot, changed, expected)
     for field, given, own in zip(_PHYSICAL, _model_fields(model), _model_fields(expected), strict=True):
         if not np.allclose(given, own, rtol=1e-12, atol=0, equal_nan=True):

@@ -195,7 +195,7 @@ class NSWrapper(gymnasium.Wrapper):
 
     def ready(self) -> Instance:
         if not self.has_reset:
-            raise _NotReset("Call reset first")
+            raise _NotReset("The environment must be reset first")
         return self.instance
 
     @classmethod
