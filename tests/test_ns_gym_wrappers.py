@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from drop_in import ALWAYS, cartpole, deltas, lake, stepped
 from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import FlattenObservation, RecordEpisodeStatistics, TransformReward
 from helpers import BASIC, DETAILED, KEY, compiles_nothing
 
@@ -85,6 +86,13 @@ def test_gymnasiums_wrappers_and_vectors_take_it():
     obs, *_, info = envs.step([0, 0])
     np.testing.assert_allclose(obs[:, :4], [[0.3, 0, 1, 1]] * 2)
     np.testing.assert_allclose(info["Ground Truth Delta Change"]["P"], 0.3)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_its_spec_makes_it_again_and_the_checker_passes():
+    env = lake(initial_prob_dist=[0.9, 0.1, 0], modified_rewards={"S": 2}, **DETAILED)
+    check_env(env, skip_render_check=True)
+    assert stepped(env.spec.make(), 1).unwrapped.P == stepped(env, 1).unwrapped.P
 
 
 def test_a_factory_can_be_registered(monkeypatch):

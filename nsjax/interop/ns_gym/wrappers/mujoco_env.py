@@ -22,10 +22,11 @@ class MujocoWrapper(NSWrapper):
     """For the ten robots of version 5. `unwrapped.model` and `unwrapped.data` follow the compiled state."""
 
     ids: ClassVar = {f"{name}Env": f"{name}-v5" for name in _ROBOTS}
+    _own_keywords = ("backend",)
 
     def __init__(self, *arguments: Any, backend: str = "auto", **keywords: Any) -> None:
         """`backend` is that of `nsjax.make`."""
-        self._backend = backend
+        self.backend = backend
         super().__init__(*arguments, **keywords)
 
     def _get_param_value(self, name: str) -> float:
@@ -46,7 +47,7 @@ class MujocoWrapper(NSWrapper):
         options = {
             name: x for name, x in given.arguments.items() if name not in ("default_camera_config", "kwargs")
         }
-        options |= {"xml_file": base.fullpath, "backend": self._backend}
+        options |= {"xml_file": base.fullpath, "backend": self.backend}
         return options | {"params": simulation.starting_values(self._id, options, self._names, base.model)}
 
     def _position(self, base: Any) -> Any:

@@ -23,6 +23,7 @@ class _GridWrapper(NSWrapper):
     """The slips and the rewards are the wrapper's, whatever the base environment's were."""
 
     parameter_shape = (3,)
+    _own_keywords = ("initial_prob_dist", "modified_rewards")
 
     def __init__(
         self,
@@ -106,6 +107,7 @@ class NSCliffWalkingWrapper(_GridWrapper):
 
     ids: ClassVar = {"CliffWalkingEnv": "CliffWalking-v1"}
     parameter_shape = (4,)
+    _own_keywords = (*_GridWrapper._own_keywords, "terminal_cliff")
 
     def __init__(
         self,

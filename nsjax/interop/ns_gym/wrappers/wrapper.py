@@ -5,11 +5,12 @@ import functools
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.utils import RecordConstructorArgs
 
 from nsjax.core.env import Env
 from nsjax.core.make import make
@@ -35,7 +36,7 @@ class _NotReset(ResetNeeded, AssertionError):
     """Gymnasium raises the first of these, and NS-Gym the second."""
 
 
-class NSWrapper(gymnasium.Wrapper):
+class NSWrapper(gymnasium.Wrapper, RecordConstructorArgs):
     """One native instance behind NS-Gym's interface. Gymnasium's own `reset` still draws each start.
 
     Args:
@@ -48,6 +49,8 @@ class NSWrapper(gymnasium.Wrapper):
     ids: ClassVar[dict[str, str]] = {}
     """For the name of each base class that it takes, the id in `nsjax.make`."""
     parameter_shape: ClassVar[tuple[int, ...]] = ()
+    _own_keywords: ClassVar[tuple[str, ...]] = ()
+    """A family's further arguments, which it keeps as attributes."""
 
     def __init__(
         self,
@@ -67,14 +70,16 @@ class NSWrapper(gymnasium.Wrapper):
             base, limit = inner.peeled(env)
             self._id, updates = self._id_of(base), Updates(tunable_params, self.parameter_shape)
             self._names, self._dtype = tuple(updates.first), base.observation_space.dtype
-            self._settings = {
+            keywords = {
                 "change_notification": _flag(change_notification),
                 "delta_change_notification": _flag(delta_change_notification),
                 "in_sim_change": _flag(in_sim_change),
                 "persistent_params": _flag(persistent_params),
                 "plan_with": plan_with,
-                "max_episode_steps": limit,
-            } | self._options(base)
+            }
+            self._settings = keywords | {"max_episode_steps": limit} | self._options(base)
+        keywords |= {name: getattr(self, name) for name in self._own_keywords}
+        RecordConstructorArgs.__init__(self, tunable_params=dict(tunable_params or {}), **keywords)
         advance = kernels.Advance(self._names, self._info, self._dtype)
         self.instance = Instance(functools.partial(self._built, updates), updates, advance)
         self.scalar_reward, self.has_reset = scalar_reward, False
@@ -172,6 +177,9 @@ class NSWrapper(gymnasium.Wrapper):
 
     def __deepcopy__(self, memo: dict) -> Self:
         return self._copy(kernels.deep_copy, memo)
+
+    def __getstate__(self) -> NoReturn:
+        raise TypeError("A wrapper holds compiled code, and cannot be pickled. Make it where it is used")
 
     def to_native(self, **overrides: Any) -> Env:
         """What `nsjax.make` gives for this wrapper, in JAX's own precision and on its default device.
