@@ -46,6 +46,11 @@ def on_device(x: Any, dtype: Any = None) -> Array:
         return jax.device_put(np.asarray(x, dtype))
 
 
+def default_device() -> Any:
+    """Where a new array goes, which `jax.default_device` may have changed."""
+    return on_device(0).device
+
+
 def select(condition: ArrayLike, if_true: Tree, if_false: Tree) -> Tree:
     """`jnp.where` over pytrees. A leaf that both share is passed on, so `vmap` need not batch it."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)

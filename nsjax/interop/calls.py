@@ -15,7 +15,7 @@ from jax import Array
 from jaxlib import xla_client
 
 from nsjax.interop.packed import KEPT, Layout, Packed
-from nsjax.numerics import real_dtype
+from nsjax.numerics import default_device, real_dtype
 
 
 class Place(NamedTuple):
@@ -27,7 +27,7 @@ class Place(NamedTuple):
     @classmethod
     def current(cls, platform: str | None = None) -> "Place":
         """JAX's present precision, on a `platform` or else on its default device."""
-        device = jax.local_devices(backend=platform)[0] if platform else jax.device_put(0).device
+        device = jax.local_devices(backend=platform)[0] if platform else default_device()
         return cls(device, real_dtype() == np.float64)
 
     @contextmanager

@@ -5,6 +5,7 @@ import pkgutil
 import jax
 
 from nsjax.errors import check_choice
+from nsjax.numerics import default_device
 from nsjax.physics.backend import READINGS, Backend, Changes, RobotState
 from nsjax.physics.model import Model
 
@@ -22,7 +23,7 @@ def make_backend(name: str, model: Model, substeps: int, reads: tuple[str, ...])
     """The back end `name`. "auto" is the fastest on the default device that has all the model's physics."""
     automatic = check_choice("backend", name, ("auto", *_BACKENDS)) == "auto"
     refusals = []
-    fastest_first = ("fused" if jax.default_backend() == "cpu" else "mjx", "mujoco")
+    fastest_first = ("fused" if default_device().platform == "cpu" else "mjx", "mujoco")
     for candidate in fastest_first if automatic else (name,):
         backend: Backend = pkgutil.resolve_name(_BACKENDS[candidate])(model, substeps, reads)
         if missing := dict.fromkeys(backend.lacks()):

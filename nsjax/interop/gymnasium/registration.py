@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from nsjax.core.make import make
 from nsjax.envs import registry
+from nsjax.interop.calls import Place
 from nsjax.interop.gymnasium.env import GymnasiumEnv
 from nsjax.interop.gymnasium.vector import GymnasiumVectorEnv
 from nsjax.interop.reports import Form
@@ -32,7 +33,8 @@ def make_one(
     name: str, observation: Form = "dict", render_mode: str | None = None, **options: Any
 ) -> GymnasiumEnv:
     # `gymnasium.make` keeps `max_episode_steps` for the `TimeLimit` that it puts around this.
-    env = make(name, max_episode_steps=math.inf, **options)
+    with Place.current("cpu").active():
+        env = make(name, max_episode_steps=math.inf, **options)
     return GymnasiumEnv(env, observation=observation, render_mode=render_mode)
 
 
