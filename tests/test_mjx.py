@@ -1,5 +1,7 @@
 """The robots on MJX against Gymnasium on C MuJoCo."""
 
+from types import SimpleNamespace
+
 import jax
 import mujoco
 import numpy as np
@@ -55,7 +57,8 @@ def test_pusher_is_as_far_off_as_the_docs_say():
 
 
 def test_on_an_accelerator_the_default_is_mjx_over_the_whole_batch(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    for module in ("nsjax.physics", "nsjax.physics.mjx_backend"):
+        monkeypatch.setattr(f"{module}.default_device", lambda: SimpleNamespace(platform="gpu"))
     assert nsjax.make("Pusher-v5").dynamics.physics.name == "mujoco"
     env, steps = drifting("Reacher-v5", frame_skip=3), gymnasium_steps("Reacher-v5", 100, frame_skip=3)
     assert env.dynamics.physics.name == "mjx"

@@ -11,7 +11,7 @@ from jax import Array
 from jax.custom_batching import custom_vmap
 
 from nsjax.core.batch import anywhere
-from nsjax.numerics import Tree, select, varying_like
+from nsjax.numerics import Tree, default_device, select, varying_like
 
 MEMORY_LIMIT = 2**30
 """The most bytes of working memory for one instance, and for one chunk."""
@@ -39,7 +39,7 @@ def in_chunks(work: Callable[[], Tree], needs: int, wanted: Array) -> Tree:
     batch pays nothing for its finished episodes.
     """
     room = MEMORY_LIMIT // needs
-    if jax.default_backend() == "cpu":
+    if default_device().platform == "cpu":
         room = min(room, CPU_WIDTH)
     # What `work` closes over becomes an argument, so that it may be batched.
     arrays, rest = eqx.partition(eqx.filter_closure_convert(work), eqx.is_array)

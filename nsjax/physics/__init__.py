@@ -2,8 +2,6 @@
 
 import pkgutil
 
-import jax
-
 from nsjax.errors import check_choice
 from nsjax.numerics import default_device
 from nsjax.physics.backend import READINGS, Backend, Changes, RobotState

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import sequential_vmap
 
-from nsjax.numerics import real, real_dtype, varying_like
+from nsjax.numerics import default_device, real, real_dtype, varying_like
 from nsjax.physics import newton
 from nsjax.physics.backend import INTEGRATED, Backend, Changes, RobotState
 from nsjax.physics.integration import rk4_step
@@ -101,7 +101,7 @@ class MjxBackend(Backend):
 @functools.partial(jax.jit, static_argnums=0)
 def _step(backend: MjxBackend, *arguments: Any) -> RobotState:
     # A batch solves until its slowest member has converged, and on a CPU a large one outgrows the cache.
-    one_at_a_time = jax.default_backend() == "cpu"
+    one_at_a_time = default_device().platform == "cpu"
     with jax.default_matmul_precision("highest"):
         return (sequential_vmap(backend._step_one) if one_at_a_time else backend._step_one)(*arguments)
 
