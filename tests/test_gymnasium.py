@@ -1,5 +1,6 @@
 """The Gymnasium adapters, against Gymnasium's checker and its own vector environment."""
 
+import copy
 from dataclasses import replace
 
 import gymnasium
@@ -110,6 +111,14 @@ def test_the_vector_equals_a_sync_vector(make, mode):
             assert_same(*(envs.reset(options={"reset_mask": ended}) for envs in (ours, theirs)))
     assert ends.all()
     assert_same(*(envs.reset(seed=[1, None, 1, None]) for envs in (ours, theirs)))
+
+
+def test_a_deep_copy_goes_its_own_way():
+    for env, action in ((GymnasiumEnv(cartpole()), 1), (GymnasiumVectorEnv(cartpole(), 2), [0, 1])):
+        begun(env).step(action)
+        twin = copy.deepcopy(env)
+        with compiles_nothing():
+            assert_same(twin.step(action), env.step(action))
 
 
 def test_vector_wrappers_take_it():

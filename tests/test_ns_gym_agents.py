@@ -181,6 +181,10 @@ def test_alphazero_learns_on_a_grid():
         (lambda: agents.MCTS(None, 0, 5, 0, 1, 0.9), "num_simulations"),
         (lambda: agents.MCTS(gymnasium.make("Pendulum-v1"), 0, 5, 5, 1, 0.9).search(), "discrete actions"),
         (lambda: agents.train_ddqn(cartpole(), agents.DQN(3, 2, 1, 8, 0)), r"\(3, 2\).*\(4, 2\)"),
+        (
+            lambda: agents.MCTS(gymnasium.make("nsjax/Bridge-v0"), 0, 5, 5, 1, 0.9).search(),
+            "share its future",
+        ),
         (lambda: agents.train_ddqn(cartpole(), object()), "PyTorch's cannot be compiled"),
         (lambda: agents.train_ddqn(Fork(), agents.DQN(3, 2, 1, 8, 0)), "Cannot compile the step of Fork"),
         (

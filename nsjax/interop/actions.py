@@ -35,6 +35,9 @@ class Actions:
             self._known[index.item()] = self._place.put(index.view(np.uint32))
         return self._known[index.item()]
 
+    def __deepcopy__(self, memo: dict) -> "Actions":
+        return self
+
     def _checked(self, action: Any) -> np.ndarray:
         blank = self._blank
         try:

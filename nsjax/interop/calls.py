@@ -1,5 +1,6 @@
 """Functions compiled to take and give packed trees, for calls from Python that cost microseconds."""
 
+import copy
 import functools
 import itertools
 import os
@@ -83,6 +84,9 @@ class Stepper:
             self._words = np.concatenate([np.zeros(self._report.size, np.uint32), self.state.words])
         self._words, self._state = self._run(self.env.words, self._words, action), None
         return self._report.read(self._words)
+
+    def __deepcopy__(self, memo: dict) -> "Stepper":
+        return copy.copy(self)
 
 
 def forget() -> None:

@@ -62,10 +62,10 @@ def parse_config(file_path: str | PathLike[str]) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise invalid(str(file_path), config, "lines of the form `key: value`")
     for key in ("results_dir", "logs_dir"):
-        if key not in config:
+        if config.get(key) is None:
             raise ValueError(f"{file_path} must give {key}")
     defaults = {"num_exp": 1, "num_workers": 1, "experiment_name": time.strftime("experiment_%Y%m%d_%H%M%S")}
-    config = defaults | config
+    config |= {key: value for key, value in defaults.items() if config.get(key) is None}
 
     parser = argparse.ArgumentParser(allow_abbrev=False, add_help="help" not in config)
     for key, value in config.items():

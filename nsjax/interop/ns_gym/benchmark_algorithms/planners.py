@@ -17,6 +17,7 @@ from nsjax.core.make import make
 from nsjax.core.state import State
 from nsjax.errors import invalid
 from nsjax.interop.callbacks import shelf
+from nsjax.interop.gymnasium import GymnasiumEnv
 from nsjax.interop.ns_gym.base import Agent
 from nsjax.interop.ns_gym.benchmark_algorithms.foreign import Foreign, Simulator
 from nsjax.interop.ns_gym.place import building, place
@@ -128,6 +129,10 @@ def _given(values: Array, observation: Array) -> Array:
 def _searched(planner: Packed, env: Any) -> tuple[np.int64, np.ndarray]:
     if not isinstance(space := getattr(env, "action_space", None), gymnasium.spaces.Discrete):
         raise invalid("env", env, "a Gymnasium environment with discrete actions")
+    if isinstance(env.unwrapped, GymnasiumEnv):
+        raise ValueError(
+            "Copies of a GymnasiumEnv share its future. Use nsjax.agents on its native and state"
+        )
     try:
         wrapper = wrapper_of(env)
     except ValueError:
