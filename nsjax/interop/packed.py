@@ -108,7 +108,7 @@ def _as_words(vector: Array) -> Array:
         return vector.view(jnp.uint32)
     # XLA turns a `view` of another width into a reduction, and each of those slows every call.
     bits = vector.view(jnp.uint64)
-    return (bits[:, None] >> np.uint64([0, 32])).astype(jnp.uint32).ravel()
+    return (bits[:, None] >> np.array([0, 32], np.uint64)).astype(jnp.uint32).ravel()
 
 
 def _from_words(words: Any, dtype: np.dtype) -> Any:

@@ -77,7 +77,7 @@ class NSWrapper(gymnasium.Wrapper, RecordConstructorArgs):
                 "persistent_params": _flag(persistent_params),
                 "plan_with": plan_with,
             }
-            self._settings = keywords | {"max_episode_steps": limit} | self._options(base)
+            self._settings: dict[str, Any] = keywords | {"max_episode_steps": limit} | self._options(base)
         keywords |= {name: getattr(self, name) for name in self._own_keywords}
         RecordConstructorArgs.__init__(self, tunable_params=dict(tunable_params or {}), **keywords)
         advance = kernels.Advance(self._names, self._info, self._dtype)
