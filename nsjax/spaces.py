@@ -105,4 +105,54 @@ class Box:
         return f"a vector of {len(self.low)} finite number{'s' * (len(self.low) > 1)}"
 
 
+@dataclass(frozen=True)
+class Matrix(Box):
+    """Matrices of so many `rows`. The bounds are given row by row."""
+
+    rows: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows, len(self.low) // self.rows
+
+    def contains(self, x: Any) -> Any:
+        return super().contains(x.reshape(*x.shape[:-2], -1))
+
+    def __str__(self) -> str:
+        return f"a matrix of {self.rows} by {self.shape[1]} finite numbers"
+
+
+class MultiDiscrete(Box):
+    """Vectors of whole numbers, each from 0 to its `high`."""
+
+    @classmethod
+    def of(cls, *counts: int) -> "MultiDiscrete":
+        return cls((0,) * len(counts), tuple(count - 1 for count in counts))
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.int32)
+
+    def sample(self, rng: Rng) -> Array:
+        return (rng.uniform(self.shape) * real(np.add(self.high, 1))).astype(self.dtype)
+
+    def cast(self, action: Any) -> Array:
+        array = jnp.asarray(action)
+        if array.shape != self.shape or array.dtype.kind not in "iub":
+            raise invalid("action", action, str(self))
+        return array.astype(self.dtype)
+
+    def accepts(self, action: Any) -> Any:
+        return (
+            action.shape[-1:] == self.shape
+            and ((action >= 0) & (action <= np.array(self.high, self.dtype))).all()
+        )
+
+    def mend(self, action: Array) -> Array:
+        return jnp.clip(action, 0, np.array(self.high, self.dtype))
+
+    def __str__(self) -> str:
+        return f"{len(self.high)} whole numbers, from 0 to {', '.join(map(str, self.high))}"
+
+
 Space = Discrete | Box

@@ -132,7 +132,7 @@ def test_vector_wrappers_take_it():
 
 
 def test_registered_ids_take_the_keywords_of_make():
-    assert all(f"nsjax/{id}" in gymnasium.registry for id in nsjax.registered())
+    assert all(f"nsjax/{id.replace('/', '-')}" in gymnasium.registry for id in nsjax.registered())
     keywords = {"drift": {"force": IncrementUpdate(ALWAYS, 1e-6)}, "observation": "state"}
     for limit, given in ((200, {}), (230, {"max_episode_steps": 230})):
         one = gymnasium.make("nsjax/MountainCar-v0", **keywords, **given)

@@ -16,7 +16,7 @@ from nsjax.errors import invalid
 from nsjax.numerics import real, real_dtype
 from nsjax.random import Rng, seed_from
 from nsjax.settings import Module
-from nsjax.spaces import Box, Discrete, Space
+from nsjax.spaces import Box, Discrete, Matrix, MultiDiscrete, Space
 
 ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh}
 
@@ -98,6 +98,8 @@ def widths(hidden: Any) -> tuple[int, ...]:
 
 def width(space: Space) -> int:
     """The length of a member as a vector, which is one-hot for an integer."""
+    if isinstance(space, Matrix | MultiDiscrete):
+        raise ValueError(f"Networks need flat observations and actions; got {space}")
     return space.n if isinstance(space, Discrete) else space.shape[0]
 
 

@@ -20,7 +20,7 @@ from nsjax.errors import invalid
 from nsjax.numerics import all_finite, computed_once, is_traced, on_device, real, select, varying_like
 from nsjax.random import Rng, Words, seed_from
 from nsjax.settings import Module
-from nsjax.spaces import Discrete, Space
+from nsjax.spaces import Space
 
 Level = Literal["none", "basic", "detailed"]
 
@@ -115,10 +115,7 @@ class Env(Module):
 
     def random_action(self, rng: Rng, state: State) -> Array:
         """A uniform draw from the legal actions."""
-        space = self.action_space
-        if isinstance(space, Discrete):
-            return space.sample(rng, self.dynamics.action_mask(state.physical))
-        return space.sample(rng)
+        return self.dynamics.random_action(state.physical, rng)
 
     def tabular(self, user: str) -> Tabular:
         """The dynamics, for a `user` that needs their exact model."""
@@ -148,8 +145,10 @@ class Env(Module):
         drift = self.drift if self.in_sim_change else {}
         hidden = {} if self.plan_with == "current" else self.params
         obs, blank = self.observe(state), self._quiet_truth()
+        dynamics, physical = self.dynamics.for_planners(state.physical, state.params | hidden)
         known = replace(
             state,
+            physical=physical,
             params=state.params | hidden,
             truth=blank._replace(
                 changed={name: flag.astype(bool) for name, flag in obs.env_change.items()},
@@ -159,7 +158,8 @@ class Env(Module):
             memories={name: state.memories[name] for name in drift},
             seed=(jnp.uint32(0), jnp.uint32(0)),
         )
-        return PlanningModel(replace(self, drift=drift, frozen=jnp.bool(False), plan_with="current"), known)
+        env = replace(self, dynamics=dynamics, drift=drift, frozen=jnp.bool(False), plan_with="current")
+        return PlanningModel(env, known)
 
     def _check_state(self, state: State) -> None:
         if not isinstance(state, State):

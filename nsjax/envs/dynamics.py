@@ -85,9 +85,22 @@ class Dynamics(Settings):
         """Which discrete actions are legal, as booleans, or `None` if all always are."""
         return None
 
+    def random_action(self, physical: Any, rng: Rng) -> Array:
+        """A uniform draw from the legal actions."""
+        space = self.action_space
+        return (
+            space.sample(rng, self.action_mask(physical))
+            if isinstance(space, Discrete)
+            else space.sample(rng)
+        )
+
     def info(self, params: Params, before: Any, action: Array, after: Any, rng: Rng) -> Info:
         """Figures about a step, for an adapter's `info`. `rng` is the one that `step` was given."""
         return {}
+
+    def for_planners(self, physical: Any, params: Params) -> tuple[Self, Any]:
+        """The dynamics and state of a planning model that knows `params`, less anything it may not know."""
+        return self, physical
 
     def allows(self, physical: Any) -> Array:
         """The actions that an agent chooses among: the legal ones, or all where none is."""

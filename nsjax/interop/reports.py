@@ -35,7 +35,7 @@ def observation(env: Env, obs: Observation, form: Form) -> Any:
         return {"state": obs.state, **told, "relative_time": obs.relative_time}
     space = env.observation_space
     parts = [
-        jax.nn.one_hot(obs.state, space.n) if isinstance(space, Discrete) else obs.state,
+        jax.nn.one_hot(obs.state, space.n) if isinstance(space, Discrete) else obs.state.ravel(),
         *(told[name] for told in (obs.env_change, obs.delta_change) for name in env.watched),
         # The logarithm keeps the time on the scale of a network's other inputs.
         jnp.log1p(real(obs.relative_time)),

@@ -117,7 +117,7 @@ class MPPI(StatefulAgent):
 
 def _bounds(model: PlanningModel) -> np.ndarray:
     space = model.env.action_space
-    if not isinstance(space, Box):
+    if not isinstance(space, Box) or space.dtype.kind != "f":
         raise ValueError(f"MPPI needs continuous actions; this environment takes {space}. Use MCTS")
     if not np.isfinite(bounds := np.array([space.low, space.high])).all():
         raise ValueError(f"MPPI needs bounded actions; got the bounds {bounds.tolist()}")

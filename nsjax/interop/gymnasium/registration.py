@@ -15,13 +15,13 @@ from nsjax.interop.reports import Form
 
 
 def register(id: str) -> None:
-    """Offer an id of `nsjax.make` to Gymnasium, as "nsjax/" and the id."""
+    """Offer an id of `nsjax.make` to Gymnasium, as "nsjax/" and the id with a dash for any slash."""
     # Gymnasium knows the limits of its own robots. Asking ours would load MuJoCo, and building starts JAX.
     limit = getattr(gymnasium.registry.get(id) or registry.factory_of(id), "max_episode_steps", ())
     if not isinstance(limit, int | None):
         limit = registry.build(id, {}).max_episode_steps
     gymnasium.register(
-        f"nsjax/{id}",
+        f"nsjax/{id.replace('/', '-')}",
         entry_point=f"{__name__}:make_one",
         vector_entry_point=f"{__name__}:make_many",
         max_episode_steps=limit,

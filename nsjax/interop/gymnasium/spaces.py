@@ -11,14 +11,17 @@ from nsjax.core.env import Env
 from nsjax.errors import check_choice
 from nsjax.interop import reports
 from nsjax.numerics import real_dtype
-from nsjax.spaces import Discrete, Space
+from nsjax.spaces import Discrete, MultiDiscrete, Space
 
 # Gymnasium's checker warns of infinite bounds.
 _FAR = float(np.finfo(np.float32).max)
 
 
 def converted(space: Space) -> spaces.Space:
-    return spaces.Discrete(space.n) if isinstance(space, Discrete) else _box(space.low, space.high)
+    if isinstance(space, Discrete):
+        return spaces.Discrete(space.n)
+    low, high = np.reshape((space.low, space.high), (2, *space.shape))
+    return spaces.MultiDiscrete(high + 1) if isinstance(space, MultiDiscrete) else _box(low, high)
 
 
 def of_observations(env: Env, form: reports.Form) -> spaces.Space:

@@ -16,7 +16,7 @@ from nsjax.core.env import Env
 from nsjax.core.state import State
 from nsjax.errors import check_choice
 from nsjax.interop import reports
-from nsjax.numerics import real
+from nsjax.numerics import real, real_dtype
 from nsjax.random import Rng, seed_from
 from nsjax.spaces import Discrete, Space
 
@@ -136,6 +136,6 @@ def _converted(space: Space) -> spaces.Space:
     if isinstance(space, Discrete):
         return spaces.Discrete(space.n)
     # gymnax draws NaN between infinite bounds, and between any whose distance overflows.
-    far = np.finfo(space.dtype).max / 2
-    low, high = np.clip((space.low, space.high), -far, far).astype(space.dtype)
+    far = np.finfo(real_dtype()).max / 2
+    low, high = np.clip((space.low, space.high), -far, far).astype(space.dtype).reshape(2, *space.shape)
     return spaces.Box(low, high, space.shape, space.dtype)  # pyright: ignore[reportArgumentType]
