@@ -2,18 +2,16 @@
 
 import argparse
 import math
-import re
 import time
 from collections.abc import Callable, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from nsjax.errors import invalid
 from nsjax.interop.ns_gym.reward import Reward
+from nsjax.yaml_files import parse_yaml, read_yaml
 
 
 def type_mismatch_checker(observation: Any = None, reward: Any = None) -> tuple[Any, Any]:
@@ -55,10 +53,7 @@ def neural_network_checker(agent_device: Any, obs: Any) -> Any:
 
 def parse_config(file_path: str | PathLike[str]) -> dict[str, Any]:
     """A YAML file's settings. `--key value` on the command line takes the place of any of them."""
-    try:
-        config = _loaded(Path(file_path).read_bytes())
-    except yaml.YAMLError as error:
-        raise ValueError(f"{file_path} is not valid YAML: {error}") from None
+    config = read_yaml(file_path)
     if not isinstance(config, dict):
         raise invalid(str(file_path), config, "lines of the form `key: value`")
     for key in ("results_dir", "logs_dir"):
@@ -73,26 +68,15 @@ def parse_config(file_path: str | PathLike[str]) -> dict[str, Any]:
     return config | vars(parser.parse_args())
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML alone reads 3e-4 as text."""
-
-
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), None)
-
-
-def _loaded(text: str | bytes) -> Any:
-    return yaml.load(text, _Loader)
-
-
 def _reader(example: Any) -> Callable[[str], Any]:
     """What reads an argument that stands in for `example`. argparse names it in its errors."""
 
     def flag(text: str) -> bool:
-        if (value := _loaded(text)) not in (False, True):
+        if (value := parse_yaml(text)) not in (False, True):
             raise ValueError(text)
         return bool(value)
 
     def number(text: str) -> float:
         return int(text) if isinstance(example, int) and text.lstrip("-").isdigit() else float(text)
 
-    return {bool: flag, str: str, int: number, float: number}.get(type(example), _loaded)
+    return {bool: flag, str: str, int: number, float: number}.get(type(example), parse_yaml)
