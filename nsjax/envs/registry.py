@@ -8,6 +8,11 @@ from typing import Any
 from nsjax.envs.dynamics import Dynamics
 from nsjax.errors import check_choice, unknown
 
+_NETWORKS = (
+    *("tiny", "tiny-hard", "tiny-small", "small", "small-honeypot", "small-linear"),
+    *("medium", "medium-single-site", "medium-multi-site", "tiny-gen", "tiny-gen-rgoal"),
+    *("small-gen", "small-gen-rgoal", "medium-gen", "large-gen", "huge-gen", "pocp-1-gen", "pocp-2-gen"),
+)
 _FACTORIES: dict[str, str | Callable[..., Dynamics]] = {
     "CartPole-v1": "nsjax.envs.classic.cartpole:CartPole",
     "Acrobot-v1": "nsjax.envs.classic.acrobot:Acrobot",
@@ -17,6 +22,16 @@ _FACTORIES: dict[str, str | Callable[..., Dynamics]] = {
     "FrozenLake-v1": "nsjax.envs.grids.frozen_lake:FrozenLake",
     "CliffWalking-v1": "nsjax.envs.grids.cliff_walking:CliffWalking",
     "Bridge-v0": "nsjax.envs.grids.bridge:Bridge",
+    "skagent/D-1": "nsjax.envs.economic.models:D1",
+    "skagent/D-2": "nsjax.envs.economic.models:D2",
+    "skagent/D-3": "nsjax.envs.economic.models:D3",
+    "skagent/D-4": "nsjax.envs.economic.models:D4",
+    "skagent/D-5": "nsjax.envs.economic.models:D5",
+    "skagent/U-1": "nsjax.envs.economic.models:U1",
+    "skagent/U-2": "nsjax.envs.economic.models:U2",
+    "skagent/U-3": "nsjax.envs.economic.models:U3",
+    "skagent/cons_problem": "nsjax.envs.economic.models:CONSUMER",
+    "skagent/resource_extraction": "nsjax.envs.economic.models:EXTRACTION",
     "Ant-v5": "nsjax.envs.robots.ant:Ant",
     "HalfCheetah-v5": "nsjax.envs.robots.half_cheetah:HalfCheetah",
     "Hopper-v5": "nsjax.envs.robots.hopper:Hopper",
@@ -27,6 +42,10 @@ _FACTORIES: dict[str, str | Callable[..., Dynamics]] = {
     "Reacher-v5": "nsjax.envs.robots.arms:Reacher",
     "Swimmer-v5": "nsjax.envs.robots.swimmer:Swimmer",
     "Pusher-v5": "nsjax.envs.robots.arms:Pusher",
+    **{
+        f"nasim/{name}": f"nsjax.envs.networks.benchmarks:factories.{name.replace('-', '_')}"
+        for name in _NETWORKS
+    },
 }
 
 
