@@ -1,0 +1,5 @@
+"""The environment, its actions and its states."""
+
+from nsjax.interop.nasim.envs.environment import NASimEnv
+
+__all__ = ["NASimEnv"]
