@@ -13,7 +13,10 @@ pytestmark = pytest.mark.usefixtures("quick_compile")
 @pytest.mark.parametrize(
     ("id", "options"),
     [
-        *((id, {}) for id in nsjax.registered()),
+        # These families each share one class, and differ in tables.
+        *((id, {}) for id in nsjax.registered() if "/" not in id),
+        *((f"skagent/{name}", {}) for name in ("D-1", "D-3", "U-3", "resource_extraction")),
+        ("nasim/small-gen", {"fully_obs": True}),
         ("InvertedPendulum-v5", {"backend": "mjx"}),
         ("Bridge-v0", {"split_probs": True}),
     ],

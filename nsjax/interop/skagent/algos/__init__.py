@@ -1,0 +1,1 @@
+"""`skagent.algos`."""

@@ -1,0 +1,5 @@
+"""`skagent.bellman`."""
+
+from nsjax.envs.economic import BellmanPeriod
+
+__all__ = ["BellmanPeriod"]
