@@ -8,12 +8,12 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import accelerator, adapters, suite
+from benchmarks import accelerator, adapters, families, suite
 from benchmarks.harness import ENOUGH_SECONDS, measure
 from benchmarks.page import Page
 from benchmarks.report import tables
 
-PARTS = suite.PARTS | accelerator.PARTS | adapters.PARTS
+PARTS = suite.PARTS | accelerator.PARTS | adapters.PARTS | families.PARTS
 
 
 def machine() -> tuple[bool, str]:
@@ -33,7 +33,9 @@ def machine() -> tuple[bool, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("part", choices=PARTS, help="classic has classic control and the grids")
-    parser.add_argument("--ns-gym", metavar="PYTHON", type=Path, help="the Python of a venv with NS-Gym")
+    parser.add_argument(
+        "--peers", metavar="PYTHON", type=Path, help="the Python of a venv with the originals"
+    )
     parser.add_argument("--only", metavar="TEXT", default="", help="run the work whose name contains this")
     parser.add_argument("--rounds", type=int, default=7, help="timed runs of each contender (default 7)")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for any one run (default 300)")
@@ -42,12 +44,12 @@ def main() -> None:
     options = parser.parse_args()
     if min(options.rounds, options.timeout, options.jobs) <= 0:
         parser.error("--rounds, --jobs and --timeout must be positive")
-    if options.ns_gym and not options.ns_gym.is_file():
-        parser.error(f"--ns-gym: {options.ns_gym} is not a file")
+    if options.peers and not options.peers.is_file():
+        parser.error(f"--peers: {options.peers} is not a file")
     page = Page.checked(parser, options.write, options.part)
 
     on_cpu, description = machine()
-    offered = list(PARTS[options.part](on_cpu, options.ns_gym and str(options.ns_gym.absolute())))
+    offered = list(PARTS[options.part](on_cpu, options.peers and str(options.peers.absolute())))
     chosen = [comparison for comparison in offered if options.only.lower() in comparison.work.lower()]
     if not chosen:
         parser.error(f"--only matches none of: {'; '.join(comparison.work for comparison in offered)}")

@@ -24,7 +24,7 @@ def peer(name: str, function: str, goal: float | None, setup: str = "", **argume
     return [contender] if importlib.util.find_spec(name) else []
 
 
-def robots(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def robots(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     size = {"id": "Ant-v5", "instances": 4096, "steps": 20}
     plain = Contender("plain MJX", "mujoco_peers:plain_mjx", size, goal=3)
     yield Comparison("Ant-v5 on mjx x 4,096", "steps/s", [ours("rollout", backend="mjx", **size), plain])
@@ -37,7 +37,7 @@ def robots(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         yield Comparison(f"{id} x 65,536", "steps/s", [contender])
 
 
-def classic(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def classic(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     for id, instances, steps in CLASSIC:
         size, goal = {"id": id, "instances": instances, "steps": steps}, 3 if instances == 4096 else None
         contenders = [ours("rollout", **size)]
@@ -47,7 +47,7 @@ def classic(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         yield Comparison(f"{id} x {instances:,}", "steps/s", contenders)
 
 
-def agents(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def agents(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     for roots, simulations in SEARCHES:
         size, goal = (
             {"roots": roots, "simulations": simulations, "prior": False},

@@ -42,24 +42,24 @@ def adapter(function: str, **arguments: Any) -> Contender:
     return Contender("nsjax", f"our_adapters:{function}", arguments)
 
 
-def adapters(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def adapters(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     for work, unit, program, goal, arguments in PROGRAMS:
         drop_in = Contender(
             "nsjax", f"ns_gym_programs:{program}", arguments | {"package": "nsjax.interop.ns_gym"}
         )
         yield Comparison(
-            f"Drop-in: {work}", unit, [drop_in, *ns_gym(ns_gym_python, program, goal, **arguments)]
+            f"Drop-in: {work}", unit, [drop_in, *ns_gym(peers_python, program, goal, **arguments)]
         )
 
     size = {"id": CARTPOLE, "steps": 5000}
     yield Comparison(
         "GymnasiumEnv: CartPole",
         "steps/s",
-        [adapter("single", **size), *ns_gym(ns_gym_python, "rollout", None, **size)],
+        [adapter("single", **size), *ns_gym(peers_python, "rollout", None, **size)],
     )
     for id, instances, mode, steps, their_steps, goal in VECTORS:
         size = {"id": id, "instances": instances}
-        peers = ns_gym(ns_gym_python if their_steps else None, "sync_vector", goal, steps=their_steps, **size)
+        peers = ns_gym(peers_python if their_steps else None, "sync_vector", goal, steps=their_steps, **size)
         work = f"GymnasiumVectorEnv: {id} x {instances:,}, {mode}"
         yield Comparison(work, "steps/s", [adapter("vector", steps=steps, mode=mode, **size), *peers])
 

@@ -68,7 +68,7 @@ def mujoco_batch(goal: float | None, **size: Any) -> Contender:
     return Contender("mujoco.batch, no drift", "mujoco_peers:batch", size | {"drifting": False}, goal=goal)
 
 
-def classic(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def classic(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     def gymnax(goal: float | None, **arguments: Any) -> list[Contender]:
         if arguments["id"] not in WITH_GYMNAX or not importlib.util.find_spec("gymnax"):
             return []
@@ -88,7 +88,7 @@ def classic(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
 
     for id in (*WITH_GYMNAX, "CliffWalking-v1", "Bridge-v0"):
         size = {"id": id, "instances": 4096, "steps": 500}
-        peers = [*gymnax(3, **size), *ns_gym(ns_gym_python, "rollout", 500, id=id, steps=3000)]
+        peers = [*gymnax(3, **size), *ns_gym(peers_python, "rollout", 500, id=id, steps=3000)]
         yield Comparison(f"{id} x 4,096", "steps/s", [ours("rollout", **size), *peers])
 
     for instances, steps in ((64, 10_000), (65_536, 50)):
@@ -104,7 +104,7 @@ def classic(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         yield Comparison(f"CartPole-v1 x 64, totals of {steps:,} steps", "steps/s", [totals])
 
 
-def planners(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def planners(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     def mctx(goal: float | None, **size: Any) -> list[Contender]:
         return [
             Contender(
@@ -130,7 +130,7 @@ def planners(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         ("The README's MCTS x 1,024", ours("searches", roots=1024), 500),
     ):
         yield Comparison(
-            work, "simulations/s", [contender, *ns_gym(ns_gym_python, "decisions", goal, count=10)]
+            work, "simulations/s", [contender, *ns_gym(peers_python, "decisions", goal, count=10)]
         )
 
     for roots, simulations in ((1, 1000), (1, 10_000), (256, 1000)):
@@ -147,7 +147,7 @@ def planners(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         yield Comparison(f"{agent} on {id} x {instances:,}", "decisions/s", [contender])
 
 
-def robots(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def robots(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     for id, robot in ROBOTS.items():
         size, goal = {"id": id, "instances": 1024, "steps": robot.steps}, 15 if id == "Ant-v5" else 5
         peers = [mujoco_batch(goal if on_cpu and id != "Pusher-v5" else None, **size)]
@@ -158,10 +158,10 @@ def robots(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
     for id, (instances, steps) in itertools.product(("Ant-v5", "Humanoid-v5"), ROBOT_SIZES):
         size = {"id": id, "instances": instances, "steps": steps}
         peers = [mujoco_batch(None, **size)]
-        peers += ns_gym(ns_gym_python, "rollout", 1, id=id, steps=steps) * (instances == 1 and id == "Ant-v5")
+        peers += ns_gym(peers_python, "rollout", 1, id=id, steps=steps) * (instances == 1 and id == "Ant-v5")
         yield Comparison(f"{id} x {instances:,}", "steps/s", [ours("rollout", **size), *peers])
     size = {"id": "Ant-v5", "steps": 2000}
-    contenders = [ours("single_steps", **size), *ns_gym(ns_gym_python, "rollout", 1, **size)]
+    contenders = [ours("single_steps", **size), *ns_gym(peers_python, "rollout", 1, **size)]
     yield Comparison("Ant-v5 x 1, stepped from Python", "steps/s", contenders)
 
     # Plain MJX would take minutes a run for 1,024 on a CPU.
@@ -172,7 +172,7 @@ def robots(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         yield Comparison(work, "steps/s", [ours("rollout", backend=backend, **size), *peers])
 
 
-def learners(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
+def learners(on_cpu: bool, peers_python: str | None) -> Iterator[Comparison]:
     def with_rejax(function: str, goal: float | None, **size: Any) -> list[Contender]:
         setups = [("default", False), ("original Threefry", can_pin(on_cpu))]
         return [Contender("nsjax", f"our_learners:{function}", size)] + [
@@ -189,9 +189,9 @@ def learners(on_cpu: bool, ns_gym_python: str | None) -> Iterator[Comparison]:
         ]
 
     def sb3(function: str, goal: float | None, **size: Any) -> list[Contender]:
-        if not ns_gym_python:
+        if not peers_python:
             return []
-        return [Contender("Stable-Baselines3", f"sb3_peer:{function}", size, goal=goal, python=ns_gym_python)]
+        return [Contender("Stable-Baselines3", f"sb3_peer:{function}", size, goal=goal, python=peers_python)]
 
     for defaults in DEFAULTS:
         contenders = with_rejax("ppo_to_target", 2, defaults=defaults) + sb3(

@@ -33,6 +33,13 @@ def drift_for(id: str, schedulers: Any, updates: Any) -> dict[str, Any]:
     if robot := ROBOTS.get(id):
         gravity = {"gravity": updates.RandomWalk(always(), sigma=GRAVITY_SIGMA)} if robot.has_gravity else {}
         return gravity | {f"{robot.body}_mass": updates.IncrementUpdate(always(), k=MASS_STEP)}
+    if id.startswith("nasim/"):
+        return {
+            "exploit_success": updates.IncrementUpdate(always(), k=-1e-4),
+            "subnet_scan_cost": updates.RandomWalk(schedulers.PeriodicScheduler(period=3), sigma=0.01),
+        }
+    if id.startswith("skagent/"):
+        return {"R": updates.RandomWalk(always(), sigma=1e-3)}
     drifts = {
         "CartPole-v1": {
             "masspole": updates.IncrementUpdate(always(), k=0.1),

@@ -12,8 +12,9 @@ from benchmarks.contenders.drifts import QUICKSTART_SEARCH, drift_for
 from benchmarks.contenders.searches import cartpole_roots, guided, in_a_row
 from benchmarks.paper import single_lake, slip
 from nsjax.agents import MCTS
-from nsjax.analysis import optimal_q_values
+from nsjax.analysis import DecisionRule, discounted_score, optimal_q_values
 from nsjax.core.rollout import DEFAULT_FIELDS
+from nsjax.envs.networks import Network, generate_scenario
 
 
 def _make(id: str, **options: Any) -> nsjax.Env:
@@ -27,10 +28,44 @@ def rollout(
     record: Sequence[str] | None = ("obs.state", "reward"),
     **options: Any,
 ) -> Work:
-    env, key = _make(id, **options), jax.random.key(0)
+    return _rollout(_make(id, **options), instances, steps, record)
+
+
+def reading_rollout(id: str, instances: int, steps: int) -> Work:
+    """Observations are not recorded, but each action depends on every entry of one, so all are computed."""
+    env = _make(id)
+
+    def policy(key: jax.Array, obs: nsjax.Observation) -> jax.Array:
+        return (jax.random.key_data(key)[0] // 2 + obs.state.sum().astype(np.uint32)) % env.action_space.n
+
+    return _rollout(env, instances, steps, ("reward",), policy)
+
+
+def discounted_scores(id: str, episodes: int) -> Work:
+    env, rule = _make(id, action="raw"), DecisionRule(lambda m: m / 2)
+    return Work(
+        lambda: discounted_score(env, rule, jax.random.key(0), episodes),
+        episodes * int(env.max_episode_steps),
+    )
+
+
+def generated_network(hosts: int, instances: int, steps: int) -> Work:
+    """With huge-gen's software. The note has the size of the observations that are recorded."""
+    network = Network(generate_scenario(hosts, 10, num_os=4, num_processes=4, seed=0))
+    env = nsjax.make(network, drift_for("nasim/", nsjax.drift, nsjax.drift))
+    megabytes = 4e-6 * instances * steps * env.observation_space.shape[0]
+    return _rollout(env, instances, steps, ("obs.state", "reward"))._replace(
+        note=f"{megabytes:,.0f} MB of observations"
+    )
+
+
+def _rollout(
+    env: nsjax.Env, instances: int, steps: int, record: Sequence[str] | None, policy: Any = None
+) -> Work:
+    key = jax.random.key(0)
     return Work(
         lambda: jax.block_until_ready(
-            nsjax.rollout(env, None, key, instances, steps, record=record or DEFAULT_FIELDS)
+            nsjax.rollout(env, policy, key, instances, steps, record=record or DEFAULT_FIELDS)
         ),
         instances * steps,
     )
