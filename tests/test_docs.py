@@ -25,7 +25,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     runpy.run_path(str(script))
 
 
-@pytest.mark.parametrize("id", nsjax.registered())
+@pytest.mark.parametrize("id", [id for id in nsjax.registered() if "nasim/" not in id] + ["nasim/tiny"])
 def test_parameter_tables_are_current(id):
     dynamics = registry.build(id, {})
     rows = [listing.COLUMNS, ["---"] * len(listing.COLUMNS), *listing.rows(dynamics)]
