@@ -68,6 +68,7 @@ class NASimEnv(gymnasium.Env):
         )
 
         self._first = place.call(kernels.first, self._network)[0].read()
+        self._refused: tuple[bytes, tuple] = b"", ()
         self._tensor_layout = place.pack(self._first[0]).layout
         shape = (self._first[1].size,) if flat_obs else self._first[1].shape
         self.observation_space = gymnasium.spaces.Box(*network.bounds, shape)
@@ -195,11 +196,20 @@ class NASimEnv(gymnasium.Env):
     def _advanced(self, state: State, action: Action, lucky: bool) -> tuple:
         if not isinstance(state, State) or state.tensor.shape != self._first[0].shape:
             raise invalid("state", state, f"a State of {self.name}")
-        tensor = Packed(
-            self._tensor_layout, np.ascontiguousarray(state.tensor, np.float32).ravel().view(np.uint32)
-        )
-        order = Packed(self._orders.layout, self._orders.words(2 * self._index(action) + lucky))
-        return self._place.call(kernels.advance, self._network, tensor, order)[0].read()
+        matrix, index = np.ascontiguousarray(state.tensor, np.float32), self._index(action)
+        host = index * len(matrix) // len(self.actions)
+        if host == len(matrix) or matrix[host, self._at.discovered]:
+            return self._called(matrix, 2 * index + lucky)
+        # Every action outside the mask ends alike, so one call serves until the state changes.
+        if (key := matrix.tobytes()) != self._refused[0]:
+            self._refused = key, self._called(matrix, 2 * index)
+        after, shown, *rest = self._refused[1]
+        return after.copy(), shown.copy(), *rest
+
+    def _called(self, matrix: np.ndarray, order: int) -> tuple:
+        tensor = Packed(self._tensor_layout, matrix.ravel().view(np.uint32))
+        words = Packed(self._orders.layout, self._orders.words(order))
+        return self._place.call(kernels.advance, self._network, tensor, words)[0].read()
 
     def _findings(self, action: Any, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
         """What a successful action adds to `info`."""

@@ -58,7 +58,7 @@ def graph(scenario: Scenario, state: State, axes: Any, show: bool) -> Any:
         labelled.add(status)
     axes.set(aspect="equal")
     axes.set_axis_off()
-    axes.legend(markerscale=0.5, loc="lower right")
+    axes.legend(markerscale=0.5, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False)
     if show:
         pyplot.show()
     return axes

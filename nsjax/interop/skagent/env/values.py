@@ -12,12 +12,12 @@ from nsjax.errors import check_choice, invalid
 def scalar(name: str, value: Any) -> np.float32:
     """Raises unless `value` holds one number, and not NaN."""
     try:
-        number = np.asarray(value, np.float32).item()
+        (number,) = np.asarray(value, np.float32).flat
     except (TypeError, ValueError):
         raise invalid(name, value, "one number") from None
     if number != number:
         raise invalid(name, value, "one number, and not NaN")
-    return np.float32(number)
+    return number
 
 
 def scalars(values: Values) -> Values:
