@@ -118,19 +118,23 @@ def wrap_angle(angle: Array) -> Array:
 
 
 def sincos(angle: Array) -> tuple[Array, Array]:
-    """Sine and cosine, in float32 to 2e-7 within 1,000 radians.
+    """Sine and cosine: in float32 to 2e-7 within 1,000 radians, and in float64 to 3e-16 within a million.
 
     On CPU, XLA calls the C library once per element. A polynomial fuses and vectorises.
     """
-    if angle.dtype != jnp.float32:
-        return jnp.sin(angle), jnp.cos(angle)
-    turns = jnp.round(angle * (2 / math.pi))
     # pi/2 in two parts, the first so short that its product with `turns` is exact.
-    coarse = 201 / 128
-    x = jnp.clip((angle - turns * coarse) - turns * (math.pi / 2 - coarse), -1, 1)
-    x2 = x * x
-    sin = x + x * x2 * (-1 / 6 + x2 * (1 / 120 + x2 * (-1 / 5040 + x2 / 362880)))
-    cos = 1 + x2 * (-1 / 2 + x2 * (1 / 24 + x2 * (-1 / 720 + x2 / 40320)))
+    coarse, fine, terms = (
+        (201 / 128, math.pi / 2 - 201 / 128, 4)
+        if angle.dtype == jnp.float32
+        else (6746518852 / 2**32, 6.077100506506192e-11, 8)
+    )
+    turns = jnp.round(angle * (2 / math.pi))
+    x = jnp.clip((angle - turns * coarse) - turns * fine, -1, 1)
+    x2, sin, cos = x * x, 0, 0
+    for k in range(terms, 0, -1):
+        sin = x2 * ((-1) ** k / math.factorial(2 * k + 1) + sin)
+        cos = x2 * ((-1) ** k / math.factorial(2 * k) + cos)
+    sin, cos = x + x * sin, 1 + cos
     quadrant = turns.astype(jnp.int32)
     odd = (quadrant & 1) != 0
     sin, cos = jnp.where(odd, cos, sin), jnp.where(odd, -sin, cos)

@@ -16,12 +16,12 @@ from nsjax.random import Rng, seed_from, threefry
 RNG = Rng(seed_from(KEY))
 
 
-def test_sincos_meets_its_stated_error():
-    angles = np.random.default_rng(0).uniform(-1, 1, (3, 100_000)) * [[0.3], [7], [1000]]
-    angles = angles.astype(np.float32)
+def test_sincos_meets_its_stated_error(x64):
+    dtype, reach, error = (np.float64, 1e6, 3e-16) if x64 else (np.float32, 1000, 2e-7)
+    angles = (np.random.default_rng(0).uniform(-1, 1, (3, 100_000)) * [[0.3], [7], [reach]]).astype(dtype)
     sin, cos = jax.jit(sincos)(angles)
-    np.testing.assert_allclose(sin, np.sin(angles.astype(float)), rtol=0, atol=2e-7)
-    np.testing.assert_allclose(cos, np.cos(angles.astype(float)), rtol=0, atol=2e-7)
+    np.testing.assert_allclose(sin, np.sin(angles.astype(float)), rtol=0, atol=error)
+    np.testing.assert_allclose(cos, np.cos(angles.astype(float)), rtol=0, atol=error)
 
 
 def test_remainder_is_exact():
