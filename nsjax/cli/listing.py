@@ -14,7 +14,7 @@ COLUMNS = ("Parameter", "Default", "Valid range", "Meaning")
 def rows(dynamics: Dynamics) -> list[tuple[str, ...]]:
     return [
         (row.name, ", ".join(f"{x:.4g}" for x in np.ravel(row.default)), row.valid_range, row.meaning)
-        for row in dynamics.parameters
+        for row in dynamics.all_parameters
     ]
 
 

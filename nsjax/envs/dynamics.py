@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from nsjax.domains import Domain
+from nsjax.domains import FINITE, Domain
 from nsjax.errors import check_choice
 from nsjax.numerics import real
 from nsjax.random import Rng
@@ -50,6 +50,10 @@ class Parameter:
         return str(self.domain) + (f", at most {self.at_most}" if self.at_most else "")
 
 
+def reward_parameter(name: str, default: Any, meaning: str) -> Parameter:
+    return Parameter(name, default, FINITE, meaning)
+
+
 class Dynamics(Settings):
     """One instance of a stationary MDP, as pure functions of its parameters. Its fields are its options.
 
@@ -67,6 +71,11 @@ class Dynamics(Settings):
     """Set this if `step` draws nothing. Planners then keep one outcome for each action."""
     costly_reset: ClassVar[bool] = False
     """Set this to have rollouts skip `reset` at the steps where no instance of the batch needs it."""
+
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        """Parameters that are in `params` only once they are named. `reward_values` reads them."""
+        return ()
 
     @abc.abstractmethod
     def reset(self, params: Params, rng: Rng) -> Any:
@@ -114,8 +123,15 @@ class Dynamics(Settings):
             name: self.row(name).domain.parse(f"params[{name!r}]", value) for name, value in values.items()
         }
 
+    def reward_values(self, params: Params) -> dict[str, Any]:
+        return {row.name: params.get(row.name, row.default) for row in self.reward_parameters}
+
+    @property
+    def all_parameters(self) -> tuple[Parameter, ...]:
+        return *self.parameters, *self.reward_parameters
+
     def row(self, name: str) -> Parameter:
-        table = {row.name: row for row in self.parameters}
+        table = {row.name: row for row in self.all_parameters}
         return table[check_choice(f"{type(self).__name__} parameter", name, table)]
 
     def offering(self, names: Collection[str]) -> Self:

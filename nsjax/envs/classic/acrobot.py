@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.domains import POSITIVE
-from nsjax.envs.dynamics import Dynamics, Parameter, Params
+from nsjax.envs.dynamics import Dynamics, Parameter, Params, reward_parameter
 from nsjax.numerics import real, sincos, wrap_angle
 from nsjax.random import Rng
 from nsjax.spaces import Box, Discrete
@@ -43,6 +43,13 @@ class Acrobot(Dynamics):
         Parameter("dt", 0.2, POSITIVE, "time step, s"),
     )
 
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        return (
+            reward_parameter("step_reward", -1.0, "for a step that ends below the bar"),
+            reward_parameter("goal_reward", 0.0, "for the step that ends above it"),
+        )
+
     def reset(self, params: Params, rng: Rng) -> AcrobotState:
         return AcrobotState(*rng.uniforms(4, -0.1, 0.1))
 
@@ -67,7 +74,8 @@ class Acrobot(Dynamics):
             jnp.clip(end.theta2_dot, -MAX_SPEED_2, MAX_SPEED_2),
         )
         above_bar = -sincos(moved.theta1)[1] - sincos(moved.theta1 + moved.theta2)[1] > 1
-        return moved, jnp.where(above_bar, 0, -1), above_bar
+        pays = self.reward_values(params)
+        return moved, jnp.where(above_bar, pays["goal_reward"], pays["step_reward"]), above_bar
 
     def observe(self, physical: AcrobotState) -> Array:
         (sin1, cos1), (sin2, cos2) = sincos(physical.theta1), sincos(physical.theta2)

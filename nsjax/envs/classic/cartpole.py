@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.domains import FINITE, NON_NEGATIVE, POSITIVE
-from nsjax.envs.dynamics import Dynamics, Parameter, Params
+from nsjax.envs.dynamics import Dynamics, Parameter, Params, reward_parameter
 from nsjax.numerics import sincos
 from nsjax.random import Rng
 from nsjax.settings import flag
@@ -42,12 +42,23 @@ class CartPole(Dynamics):
         Parameter("tau", 0.02, POSITIVE, "time step, s"),
     )
 
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        return (
+            reward_parameter(
+                "step_reward", 0.0 if self.sutton_barto_reward else 1.0, "for a step that leaves the pole up"
+            ),
+            reward_parameter(
+                "fall_reward", -1.0 if self.sutton_barto_reward else 1.0, "for the step at which it falls"
+            ),
+        )
+
     def reset(self, params: Params, rng: Rng) -> CartPoleState:
         return CartPoleState(*rng.uniforms(4, -0.05, 0.05))
 
     def step(
         self, params: Params, physical: CartPoleState, action: Array, rng: Rng
-    ) -> tuple[CartPoleState, Array | float, Array]:
+    ) -> tuple[CartPoleState, Array, Array]:
         x, x_dot, theta, theta_dot = physical
         length, tau = params["length"], params["tau"]
         total_mass = params["masscart"] + params["masspole"]
@@ -63,7 +74,8 @@ class CartPole(Dynamics):
             x + tau * x_dot, x_dot + tau * x_acc, theta + tau * theta_dot, theta_dot + tau * theta_acc
         )
         fallen = (abs(moved.x) > MAX_X) | (abs(moved.theta) > MAX_THETA)
-        return moved, jnp.where(fallen, -1, 0) if self.sutton_barto_reward else 1.0, fallen
+        pays = self.reward_values(params)
+        return moved, jnp.where(fallen, pays["fall_reward"], pays["step_reward"]), fallen
 
     def observe(self, physical: CartPoleState) -> Array:
         return jnp.stack(physical)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.domains import POSITIVE
-from nsjax.envs.dynamics import Dynamics, Parameter, Params
+from nsjax.envs.dynamics import Dynamics, Parameter, Params, reward_parameter
 from nsjax.numerics import real, sincos
 from nsjax.random import Rng
 from nsjax.settings import Number, setting
@@ -56,11 +56,15 @@ class MountainCar(_Car):
         Parameter("force", 0.001, POSITIVE, "acceleration from the engine"),
     )
 
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        return (reward_parameter("step_reward", -1.0, "for each step"),)
+
     def step(
         self, params: Params, physical: CarState, action: Array, rng: Rng
-    ) -> tuple[CarState, float, Array]:
+    ) -> tuple[CarState, Array, Array]:
         moved, arrived = self._drive(physical, real(action - 1) * params["force"], params["gravity"])
-        return moved, -1.0, arrived
+        return moved, self.reward_values(params)["step_reward"], arrived
 
 
 class MountainCarContinuous(_Car):
@@ -71,8 +75,16 @@ class MountainCarContinuous(_Car):
     action_space = Box.symmetric(1)
     parameters = (Parameter("power", 0.0015, POSITIVE, "acceleration at full throttle"),)
 
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        return (
+            reward_parameter("goal_reward", 100.0, "for reaching the flag"),
+            reward_parameter("fuel_cost", 0.1, "weight of the squared throttle"),
+        )
+
     def step(
         self, params: Params, physical: CarState, action: Array, rng: Rng
     ) -> tuple[CarState, Array, Array]:
         moved, arrived = self._drive(physical, jnp.clip(action[0], -1, 1) * params["power"], GRAVITY)
-        return moved, 100 * real(arrived) - 0.1 * action[0] ** 2, arrived
+        pays = self.reward_values(params)
+        return moved, pays["goal_reward"] * real(arrived) - pays["fuel_cost"] * action[0] ** 2, arrived

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nsjax.domains import NON_NEGATIVE, POSITIVE
-from nsjax.envs.dynamics import Dynamics, Parameter, Params
+from nsjax.envs.dynamics import Dynamics, Parameter, Params, reward_parameter
 from nsjax.numerics import sincos, wrap_angle
 from nsjax.random import Rng
 from nsjax.settings import Number, setting
@@ -40,6 +40,14 @@ class Pendulum(Dynamics):
             Parameter("dt", 0.05, POSITIVE, "time step, s"),
         )
 
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        return (
+            reward_parameter("angle_cost", 1.0, "weight of the squared angle"),
+            reward_parameter("speed_cost", 0.1, "weight of the squared speed"),
+            reward_parameter("torque_cost", 0.001, "weight of the squared torque"),
+        )
+
     def reset(self, params: Params, rng: Rng) -> PendulumState:
         half_turns, speed = rng.uniforms(2, -1, 1)
         return PendulumState(jnp.pi * half_turns, speed)
@@ -51,7 +59,8 @@ class Pendulum(Dynamics):
         theta, theta_dot = wrap_angle(physical.theta), physical.theta_dot
         length, dt = params["l"], params["dt"]
         torque = jnp.clip(action[0], -MAX_TORQUE, MAX_TORQUE)
-        cost = theta**2 + 0.1 * theta_dot**2 + 0.001 * torque**2
+        angle_cost, speed_cost, torque_cost = self.reward_values(params).values()
+        cost = angle_cost * theta**2 + speed_cost * theta_dot**2 + torque_cost * torque**2
 
         theta_acc = 1.5 * params["g"] / length * sincos(theta)[0] + 3 * torque / (params["m"] * length**2)
         theta_dot = jnp.clip(theta_dot + dt * theta_acc, -MAX_SPEED, MAX_SPEED)

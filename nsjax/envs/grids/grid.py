@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 
 from nsjax.domains import FINITE
-from nsjax.envs.dynamics import Info, Params
+from nsjax.envs.dynamics import Info, Parameter, Params, reward_parameter
 from nsjax.envs.tabular import Tabular, Transitions
 from nsjax.errors import check_choice, check_mapping
-from nsjax.numerics import computed_once, is_traced, on_device, real, real_dtype
+from nsjax.numerics import computed_once, is_traced, on_device, on_host, real, real_dtype
 from nsjax.random import Rng
 from nsjax.spaces import Discrete
 from nsjax.spreads import pick
@@ -33,7 +33,9 @@ class Grid(Tabular):
     starts: Array
     # For each cell, its place in `LETTERS`.
     kinds: Array
-    # One entry for each cell and direction, at `4 * cell + direction`.
+    payments: Array
+    # One entry for each cell and direction, at `4 * cell + direction`. `paid_for` is a kind, or -1.
+    paid_for: Array
     next_cell: Array
     reward: Array
     terminated: Array
@@ -68,6 +70,10 @@ class Grid(Tabular):
         self.starts, self.kinds = on_device(starts, np.int32), on_device(kind, np.int32)
         self.next_cell = on_device(np.where(over, row * width + column, arrived).ravel(), np.int32)
         self.reward = on_device((payments[kind[entered]] * ~over).ravel(), real_dtype())
+        self.payments, self.paid_for = (
+            on_device(payments, real_dtype()),
+            on_device(np.where(over, -1, kind[entered]).ravel(), np.int32),
+        )
         self.terminated = on_device((over | ends[entered]).ravel())
 
     def _payments(self, modified_rewards: Mapping[str, float] | None) -> Array | np.ndarray:
@@ -83,6 +89,13 @@ class Grid(Tabular):
     def observation_space(self) -> Discrete:
         return Discrete(self.shape[0] * self.shape[1])
 
+    @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        payments = on_host(self.payments)
+        return tuple(
+            reward_parameter(f"reward_{x}", payments[i], f"for entering {x}") for i, x in enumerate(LETTERS)
+        )
+
     def slip(self, params: Params, cell: Array) -> Array:
         """The slip vector for a move out of `cell`."""
         return params["P"]
@@ -92,7 +105,7 @@ class Grid(Tabular):
 
     def step(self, params: Params, physical: Array, action: Array, rng: Rng) -> tuple[Array, Array, Array]:
         turn = pick(tuple(map(jnp.int32, self.turns)), rng.choice(self.slip(params, physical)))
-        return self._outcome(physical, computed_once(real(action + turn)).astype(jnp.int32))
+        return self._outcome(params, physical, computed_once(real(action + turn)).astype(jnp.int32))
 
     def info(self, params: Params, before: Array, action: Array, after: Array, rng: Rng) -> Info:
         slip = self.slip(params, before)
@@ -102,7 +115,9 @@ class Grid(Tabular):
         return real(self.kinds == LETTERS.index("S")) / len(self.starts)
 
     def outcomes(self, params: Params, state: Array, action: Array) -> Transitions:
-        return Transitions(self.slip(params, state), *self._outcome(state, action + jnp.array(self.turns)))
+        return Transitions(
+            self.slip(params, state), *self._outcome(params, state, action + jnp.array(self.turns))
+        )
 
     def distances(self, state: Array, action: Array, count: int) -> Array:
         """Steps between the cells entered. A fall from the cliff is where it happens, not where it leads."""
@@ -110,10 +125,13 @@ class Grid(Tabular):
         entered = jnp.clip(jnp.stack(divmod(state, self.shape[1])) + moves, 0, jnp.array(self.shape) - 1)
         return real(abs(entered[:, None] - entered).sum(-1))
 
-    def _outcome(self, cell: Array, direction: Array) -> tuple[Array, Array, Array]:
+    def _outcome(self, params: Params, cell: Array, direction: Array) -> tuple[Array, Array, Array]:
         move = 4 * cell + (direction & 3)
         next_cell, reward, terminated = (
             table.at[move].get(mode="clip", wrap_negative_indices=False)
             for table in (self.next_cell, self.reward, self.terminated)
         )
+        for kind, letter in enumerate(LETTERS):
+            if (named := params.get(f"reward_{letter}")) is not None:
+                reward = jnp.where(self.paid_for[move] == kind, named, reward)
         return next_cell, reward, terminated

@@ -106,7 +106,7 @@ class Robot(Dynamics):
         moved = self.physics.step(self._changes(params), physical, action)
         # MuJoCo's own test of an unstable simulation.
         moved = moved._replace(qvel=jnp.where(abs(moved.qvel) < mj.mjMAXVAL, moved.qvel, jnp.nan))
-        return moved, *self.outcome(as_arrays(params), physical, action, moved)
+        return moved, *self.priced(params).outcome(as_arrays(params), physical, action, moved)
 
     def place(self, qpos: ArrayLike, qvel: ArrayLike, params: Params | None = None) -> RobotState:
         """The physical state of a robot that has just been put at `qpos`."""
@@ -154,6 +154,19 @@ class Robot(Dynamics):
         return tuple(offered[name].row for name in [*listed, *sorted(self.named - {*listed})])
 
     @property
+    def reward_parameters(self) -> tuple[Parameter, ...]:
+        """The settings whose names end in "_weight" or "_reward"."""
+        return tuple(
+            Parameter(field.name, getattr(self, field.name), domain, "as the option of that name")
+            for field in dataclasses.fields(self)
+            if field.name.endswith(("_weight", "_reward")) and (domain := field.metadata.get("domain"))
+        )
+
+    def priced(self, params: Params) -> Self:
+        """The task with those settings as `params` has them."""
+        return self.variant(**self.reward_values(params))
+
+    @property
     def offered(self) -> dict[str, Knob]:
         """Every parameter that can be named, in the table or not."""
         found = knobs(self.physics.model, self.scale_inertia)
@@ -164,6 +177,7 @@ class Robot(Dynamics):
         }
 
     def offering(self, names: Collection[str]) -> Self:
+        names = set(names) - self.reward_values({}).keys()
         for name in names:
             self._knob(name)
             if self.aliases.get(name) in names:
@@ -184,11 +198,16 @@ class Robot(Dynamics):
 
     def _knob(self, name: str) -> Knob:
         offered = self.offered
-        return offered[check_choice(f"{type(self).__name__} parameter", name, offered)]
+        return offered[
+            check_choice(f"{type(self).__name__} parameter", name, [*offered, *self.reward_values({})])
+        ]
 
     def _changes(self, params: Params) -> Changes:
         changes: Changes = {}
+        rewards = self.reward_values({})
         for name, value in params.items():
+            if name in rewards:
+                continue
             row, entries = self._knob(name)
             if not (isinstance(value, Fixed) and value == row.default):
                 for field, index, ratio in entries:

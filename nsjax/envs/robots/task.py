@@ -31,5 +31,7 @@ class Task(Robot):
 
     def info(self, params: Params, before: RobotState, action: Array, after: RobotState, rng: Rng) -> Info:
         params = as_arrays(params)
-        figures = self.measurements(params, before, after) | self.terms(params, before, action, after)
+        figures = self.measurements(params, before, after) | self.priced(params).terms(
+            params, before, action, after
+        )
         return {name: real(figure) for name, figure in figures.items()}
