@@ -7,25 +7,28 @@ from typing import Any
 from jax import Array
 
 from nsjax.core.state import State
-from nsjax.drift import Track, Update
-from nsjax.envs.dynamics import Parameter, Params
+from nsjax.drift import Situation, Track, Update
+from nsjax.envs.dynamics import Dynamics, Parameter, Params
 from nsjax.numerics import select
 from nsjax.random import Rng
 
 
 def apply_drift(
-    drift: dict[str, Update], table: Sequence[Parameter], state: State, time: Array, rng: Rng, active: Array
+    drift: dict[str, Update], dynamics: Dynamics, state: State, time: Array, rng: Rng, active: Array
 ) -> State:
     """`state` with the values for the coming transition, and the truth about how they changed."""
     before, proposed, fired = {}, {}, {}
+    situation = Situation(dynamics.observe(state.physical), state.t, state.episode) if drift else None
     for name, update in drift.items():
-        before[name] = Track(state.params[name], state.residuals[name], state.memories[name])
+        before[name] = Track(
+            state.params[name], state.residuals[name], state.memories[name], False, situation
+        )
         track, due = update(before[name], time, rng.child(name))
         fired[name] = due & active
         silent = select(active, update.unfired(before[name], track), before[name])
         proposed[name] = select(fired[name], replace(track, skipped=False), silent)
 
-    verdicts = allowed(table, state.params, {name: y.value for name, y in proposed.items()})
+    verdicts = allowed(dynamics.all_parameters, state.params, {name: y.value for name, y in proposed.items()})
     after = {name: select(verdicts[name], proposed[name], before[name]) for name in drift}
     truth = state.truth
     return replace(

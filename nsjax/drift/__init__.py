@@ -1,6 +1,8 @@
 """When (schedulers) and how (updates) a parameter changes, under NS-Gym's names and argument order."""
 
 from nsjax.drift.base import DistributionUpdate, Scheduler, Update
+from nsjax.drift.combinators import Budget, Chain, Clip, Intended
+from nsjax.drift.correlated import Correlated
 from nsjax.drift.distribution import (
     BudgetBoundedIncrement,
     DistributionCyclicUpdate,
@@ -14,6 +16,7 @@ from nsjax.drift.distribution import (
     TargetReversion,
     UniformDrift,
 )
+from nsjax.drift.levels import RegimeSwitching, Replay
 from nsjax.drift.populations import Between, Drawn
 from nsjax.drift.scalar import (
     BoundedRandomWalk,
@@ -40,19 +43,27 @@ from nsjax.drift.schedulers import (
     CustomScheduler,
     DecayingProbabilityScheduler,
     DiscreteScheduler,
+    EpisodeScheduler,
     MemorylessScheduler,
     PeriodicScheduler,
     RandomScheduler,
+    RegionScheduler,
+    StateScheduler,
     WindowScheduler,
 )
-from nsjax.drift.track import Track
+from nsjax.drift.series import read_series
+from nsjax.drift.track import Situation, Track
 
 __all__ = [
     "Between",
     "BoundedRandomWalk",
+    "Budget",
     "BudgetBoundedIncrement",
     "BurstScheduler",
+    "Chain",
+    "Clip",
     "ContinuousScheduler",
+    "Correlated",
     "CustomScheduler",
     "CyclicUpdate",
     "DecayingProbabilityScheduler",
@@ -67,9 +78,11 @@ __all__ = [
     "DistributionStepWiseUpdate",
     "DistributionUpdate",
     "Drawn",
+    "EpisodeScheduler",
     "ExponentialDecay",
     "GeometricProgression",
     "IncrementUpdate",
+    "Intended",
     "LCBoundedDistributionUpdate",
     "LinearInterpolation",
     "MemorylessScheduler",
@@ -83,12 +96,18 @@ __all__ = [
     "RandomWalk",
     "RandomWalkWithDrift",
     "RandomWalkWithDriftAndTrend",
+    "RegimeSwitching",
+    "RegionScheduler",
+    "Replay",
     "Scheduler",
     "SigmoidTransition",
+    "Situation",
+    "StateScheduler",
     "StepWiseUpdate",
     "TargetReversion",
     "Track",
     "UniformDrift",
     "Update",
     "WindowScheduler",
+    "read_series",
 ]

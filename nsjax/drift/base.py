@@ -3,7 +3,7 @@
 import abc
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 import equinox as eqx
@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from nsjax.domains import Whole
-from nsjax.drift.track import Track
+from nsjax.drift.track import Situation, Track
 from nsjax.errors import invalid
 from nsjax.random import Rng
 from nsjax.settings import Number, Settings, setting
@@ -29,9 +29,16 @@ class Scheduler(Settings):
     start: Number = setting(Whole(), default=0, kw_only=True)
     end: Number = setting(Whole(endless=True), default=math.inf, kw_only=True)
 
+    reactive: ClassVar[bool] = False
+    """Set this if `holds` reads the observation, so that the oracles do not take the drift path as given."""
+
     @abc.abstractmethod
     def due(self, t: Array, rng: Rng) -> ArrayLike:
         """Whether to fire at time `t`, an int32 that counts from 0 whatever `start` is."""
+
+    def holds(self, situation: Situation) -> ArrayLike:
+        """A further condition for firing."""
+        return True
 
     def __call__(self, t: Array, rng: Rng) -> Array:
         return (self.start <= t) & (t <= self.end) & jnp.asarray(self.due(t, rng), bool)
@@ -58,13 +65,19 @@ class Update(Settings):
         """As `initial_memory`, for an update whose running state begins at random."""
         return self.initial_memory(value)
 
+    @property
+    def reactive(self) -> bool:
+        """Whether what the agent does can change the path."""
+        return self.scheduler.reactive
+
     def unfired(self, before: Track, proposed: Track) -> Track:
         """The track after a step with no firing, for an update whose memory moves on at those too."""
         return before
 
     def size_of_change(self, before: Track, after: Track) -> Array:
-        """The size of a change, as notifications report it."""
-        return after.minus(before)
+        """As notifications report it: the difference, or for a vector the earth mover's distance."""
+        change = after.minus(before)
+        return jnp.asarray(earth_moved(jnp.unstack(change))) if change.ndim else change
 
     def __call__(self, y: Track, t: Array, rng: Rng) -> tuple[Track, Array]:
         """The track that a firing would give, and whether this is one."""
@@ -73,7 +86,8 @@ class Update(Settings):
             raise TypeError(
                 f"{type(self).__name__}.apply must return a Track, such as y.add(amount) or y.set(value)"
             )
-        return proposed, self.scheduler(t, rng.child("scheduler")) & jnp.logical_not(proposed.skipped)
+        due = self.scheduler(t, rng.child("scheduler")) & jnp.logical_not(proposed.skipped)
+        return proposed, due if y.situation is None else due & self.scheduler.holds(y.situation)
 
     def __check_init__(self) -> None:
         if not isinstance(self.scheduler, Scheduler):
@@ -86,7 +100,8 @@ class DistributionUpdate(Update):
 
     ndim: ClassVar[int] = 1
 
-    def size_of_change(self, before: Track, after: Track) -> Array:
-        """The earth mover's distance, at a cost of `|i - j|` between entries."""
-        *moved, _ = itertools.accumulate(jnp.unstack(after.minus(before)))
-        return jnp.asarray(sum(abs(mass) for mass in moved))
+
+def earth_moved(differences: Iterable[Any]) -> Any:
+    """From the change in each entry of a probability vector, at a cost of `|i - j|` between entries."""
+    *moved, _ = itertools.accumulate(differences)
+    return sum(abs(mass) for mass in moved)

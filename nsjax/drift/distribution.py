@@ -154,8 +154,12 @@ class BudgetBoundedIncrement(DistributionUpdate):
 
 
 def _shift_intended(p: Track, amount: Number) -> Track:
-    intended = Track(p.value[0], p.residual[0]).add(amount).clip(0, 1)
-    others = len(p.value) - 1
+    return with_intended(p, Track(p.value[0], p.residual[0]).add(amount))
+
+
+def with_intended(p: Track, intended: Track) -> Track:
+    """`p` with this first entry, clipped to [0, 1]. The others share the rest equally."""
+    intended, others = intended.clip(0, 1), len(p.value) - 1
     first = jnp.arange(others + 1) == 0
     return replace(
         p,

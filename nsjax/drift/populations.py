@@ -31,6 +31,10 @@ class Population(Update):
     def ndim(self) -> int:  # pyright: ignore[reportIncompatibleVariableOverride]
         return jax.eval_shape(lambda: self.draw(Rng.fixed())).ndim
 
+    @property
+    def reactive(self) -> bool:
+        return jax.eval_shape(lambda: self.draw(Rng.fixed())).reactive
+
     def drawn_memory(self, value: Array, rng: Rng) -> Any:
         seed = rng.words()
         return seed, self.draw(Rng(seed)).drawn_memory(value, rng.child("drawn"))

@@ -11,12 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nsjax.domains import NON_NEGATIVE, UNIT, ListOf, Whole
+from nsjax.domains import NON_NEGATIVE, UNIT, Bound, ListOf, Whole
 from nsjax.drift.base import Scheduler, seed_setting
+from nsjax.drift.track import Situation
 from nsjax.errors import invalid
 from nsjax.numerics import NEVER, is_traced, on_host, real, remainder
 from nsjax.random import Rng
-from nsjax.settings import Number, setting
+from nsjax.settings import Number, setting, size
 
 _TIMES = ListOf(Whole())
 _WINDOWS = ListOf(ListOf(Whole(endless=True), 2))
@@ -187,6 +188,71 @@ class MemorylessScheduler(Scheduler):
 
     def due(self, t: Array, rng: Rng) -> Array:
         return (t > 0) & (rng.salted(self.seed).uniform() < self.p)
+
+
+class EpisodeScheduler(Scheduler):
+    """Fires at the first step after every `period` episodes."""
+
+    period: Number = setting(Whole(1))
+
+    def __init__(self, period: Number = 1, start: Number = 0, end: Number = math.inf) -> None:
+        self.period, self.start, self.end = period, start, end
+
+    def due(self, t: Array, rng: Rng) -> bool:
+        return True
+
+    def holds(self, situation: Situation) -> Array:
+        return (situation.t == 0) & (situation.episode > 0) & (remainder(situation.episode, self.period) == 0)
+
+
+class _Watching(Scheduler):
+    reactive = True
+
+    def due(self, t: Array, rng: Rng) -> bool:
+        return True
+
+
+class StateScheduler(_Watching):
+    """Fires at a step that begins where `condition(obs.state)` is true. JAX traces it."""
+
+    condition: Callable[[Array], Any] = eqx.field(static=True, kw_only=True)
+
+    def __init__(self, condition: Callable[[Array], Any], start: Number = 0, end: Number = math.inf) -> None:
+        if not callable(condition):
+            raise invalid("condition", condition, "a function of obs.state")
+        self.condition, self.start, self.end = condition, start, end
+
+    def holds(self, situation: Situation) -> Array:
+        return jnp.asarray(self.condition(situation.observation), bool)
+
+
+class RegionScheduler(_Watching):
+    """Fires at a step that begins with `low <= obs.state <= high`, or with its entry `index` there."""
+
+    low: Number = setting(Bound())
+    high: Number = setting(Bound())
+    index: int | None = size(None, low=0)
+
+    def __init__(
+        self,
+        low: Number = -math.inf,
+        high: Number = math.inf,
+        index: int | None = None,
+        start: Number = 0,
+        end: Number = math.inf,
+    ) -> None:
+        self.low, self.high, self.index, self.start, self.end = low, high, index, start, end
+
+    def holds(self, situation: Situation) -> Array:
+        entries = situation.observation.ravel()
+        if len(entries) > 1 if self.index is None else self.index >= len(entries):
+            raise invalid("index", self.index, f"a place in the observation, from 0 to {len(entries) - 1}")
+        entry = entries[self.index or 0]
+        return (self.low <= entry) & (entry <= self.high)
+
+    def requirements(self) -> Iterator[tuple[Any, str]]:
+        yield from super().requirements()
+        yield self.low <= self.high, f"low must not exceed high; got {self.low} and {self.high}"
 
 
 def _sorted(times: Any) -> Array:

@@ -1,7 +1,7 @@
 """The running value of one drifting parameter."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -9,6 +9,14 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from nsjax.numerics import compensated_add, real
+
+
+class Situation(NamedTuple):
+    """Before a step: `obs.state`, the steps taken in this episode, and the episodes finished."""
+
+    observation: Array
+    t: Array
+    episode: Array
 
 
 class Track(eqx.Module):
@@ -19,12 +27,14 @@ class Track(eqx.Module):
         residual: what rounding has dropped from `value`, and a later `add` makes up.
         memory: the update's own running state, any pytree.
         skipped: whether the update declined to fire.
+        situation: for drift that depends on more than the time. It is `None` outside an environment.
     """
 
     value: Array
     residual: Array
     memory: Any = ()
     skipped: ArrayLike = False
+    situation: Situation | None = None
 
     @classmethod
     def at(cls, value: Array, memory: Any = ()) -> Self:
