@@ -1,36 +1,22 @@
 """Non-stationary MDP environments in JAX."""
 
-from nsjax import drift
-from nsjax.core.agent import Agent, StatefulAgent
-from nsjax.core.conformance import ConformanceError, check_env
-from nsjax.core.env import Env, PlanningModel
-from nsjax.core.evaluate import Scores, evaluate
-from nsjax.core.make import make
-from nsjax.core.rollout import Trajectory, rollout
-from nsjax.core.state import Observation, State, Step
-from nsjax.envs import Dynamics, Parameter, Table, Tabular, Transitions, register, registered
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "Agent",
-    "ConformanceError",
-    "Dynamics",
-    "Env",
-    "Observation",
-    "Parameter",
-    "PlanningModel",
-    "Scores",
-    "State",
-    "StatefulAgent",
-    "Step",
-    "Table",
-    "Tabular",
-    "Trajectory",
-    "Transitions",
-    "check_env",
-    "drift",
-    "evaluate",
-    "make",
-    "register",
-    "registered",
-    "rollout",
-]
+if TYPE_CHECKING:
+    from nsjax._api import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    """Names load when they are first used, so that `nsjax --help` need not wait for JAX."""
+    if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")
+    api = importlib.import_module(f"{__name__}._api")
+    if name not in (*api.__all__, "__all__"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, getattr(api, name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__getattr__("__all__")})

@@ -120,6 +120,7 @@ def test_rewards_are_differentiable_in_the_drift():
 def test_importing_loads_no_heavy_library_and_starts_no_back_end():
     program = """
 import sys, nsjax, nsjax.agents, nsjax.drift
+nsjax.make
 from jax._src import xla_bridge
 print(sorted({"mujoco", "gymnax", "gymnasium", "pydantic", "matplotlib"} & set(sys.modules)))
 print(xla_bridge.backends_are_initialized())

@@ -54,7 +54,11 @@ class Rotate(base.UpdateDistributionFn):
 
 def test_every_class_of_ns_gym_is_there():
     ours = {name for module in (schedulers, updates) for name in vars(module)}
-    native = set(nsjax.drift.__all__) - {"Between", "Drawn", "Track", "Update", "DistributionUpdate"}
+    native = {
+        name
+        for name in nsjax.drift.__all__
+        if getattr(nsjax.drift, name).__module__.endswith(("scalar", "distribution", "schedulers"))
+    } - {"EpisodeScheduler", "RegionScheduler", "StateScheduler"}
     assert native - ours == {"LCBoundedDistributionUpdate"}
 
 

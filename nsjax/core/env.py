@@ -12,8 +12,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from nsjax.core.drifting import apply_drift
+from nsjax.core.monitor import Monitor
 from nsjax.core.state import Observation, State, Step, Truth
-from nsjax.drift import Update
+from nsjax.drift import Track, Update
 from nsjax.envs.dynamics import Dynamics, Params
 from nsjax.envs.tabular import Tabular
 from nsjax.errors import invalid
@@ -35,6 +36,7 @@ class Env(Module):
         dynamics: the stationary MDP.
         drift: the update of each drifting parameter.
         params: the starting value of every parameter.
+        monitors: for each parameter whose notifications are imperfect.
         frozen: whether drift is held still.
         well_formed: false if a setting was invalid but traced. Nothing drifts then.
         watched: the keys of the notifications.
@@ -43,6 +45,7 @@ class Env(Module):
     dynamics: Dynamics
     drift: dict[str, Update]
     params: Params
+    monitors: dict[str, Monitor]
     max_episode_steps: Array
     frozen: Array
     well_formed: Array
@@ -67,6 +70,11 @@ class Env(Module):
         """Whether drift outlives episodes."""
         return self.persistent_params or self.clock == "lifetime"
 
+    @property
+    def reactive(self) -> bool:
+        """Whether what the agent does can change the drift path."""
+        return any(update.reactive for update in self.drift.values())
+
     @_compiled
     def reset(self, key: Array) -> tuple[State, Step]:
         """Begin an instance's life, with its first episode. `key` fixes all that is random in it."""
@@ -81,6 +89,10 @@ class Env(Module):
         fresh = replace(self._begin(state.seed, state.episode + 1, state.params | restored), age=state.age)
         if self.keeps_values:
             fresh = replace(fresh, residuals=state.residuals, memories=state.memories)
+            if state.reports:
+                quiet = {"changed": jnp.bool(False), "delta": real(0)}
+                kept = {name: report._replace(**quiet) for name, report in state.reports.items()}
+                fresh = replace(fresh, reports=varying_like(kept, fresh))
         return fresh, self._report(fresh, reward=0)
 
     def step(self, state: State, action: Any, rng: Rng | None = None) -> tuple[State, Step]:
@@ -99,16 +111,16 @@ class Env(Module):
 
     def observe(self, state: State) -> Observation:
         """The observation that came with `state`."""
-        truth, level = state.truth, self.notification
+        level, reports = self.notification, state.reports or {}
+        changed = state.truth.changed | {name: report.changed for name, report in reports.items()}
+        delta = state.truth.delta | {name: report.delta for name, report in reports.items()}
         return Observation(
             state=self.dynamics.observe(state.physical),
             env_change={
-                name: truth.changed[name].astype(jnp.int32) if level != "none" else jnp.int32(0)
+                name: changed[name].astype(jnp.int32) if level != "none" else jnp.int32(0)
                 for name in self.watched
             },
-            delta_change={
-                name: truth.delta[name] if level == "detailed" else real(0) for name in self.watched
-            },
+            delta_change={name: delta[name] if level == "detailed" else real(0) for name in self.watched},
             relative_time=state.t,
             action_mask=self.dynamics.action_mask(state.physical),
         )
@@ -143,7 +155,8 @@ class Env(Module):
         """A simulator at `state` that holds only what the agent may know."""
         self._check_state(state)
         drift = self.drift if self.in_sim_change else {}
-        hidden = {} if self.plan_with == "current" else self.params
+        reported = {name: report.value for name, report in (state.reports or {}).items()}
+        hidden = reported if self.plan_with == "current" else self.params
         obs, blank = self.observe(state), self._quiet_truth()
         dynamics, physical = self.dynamics.for_planners(state.physical, state.params | hidden)
         known = replace(
@@ -157,8 +170,11 @@ class Env(Module):
             residuals={name: jnp.zeros_like(self.params[name]) for name in drift},
             memories={name: state.memories[name] for name in drift},
             seed=(jnp.uint32(0), jnp.uint32(0)),
+            reports=None,
         )
-        env = replace(self, dynamics=dynamics, drift=drift, frozen=jnp.bool(False), plan_with="current")
+        env = replace(
+            self, dynamics=dynamics, drift=drift, monitors={}, frozen=jnp.bool(False), plan_with="current"
+        )
         return PlanningModel(env, known)
 
     def _check_state(self, state: State) -> None:
@@ -172,6 +188,8 @@ class Env(Module):
             raise ValueError(
                 f"state drifts in {sorted(state.memories)}, but this environment in {sorted(self.drift)}"
             )
+        if (state.reports or {}).keys() != self.monitors.keys():
+            raise ValueError("state is of an environment with other monitors")
 
     def _begin(self, seed: Words, episode: Array, params: Params) -> State:
         zero = jnp.int32(0)
@@ -190,6 +208,7 @@ class Env(Module):
                 for name, update in self.drift.items()
             },
             seed=seed,
+            reports={name: monitor.first(params[name]) for name, monitor in self.monitors.items()} or None,
         )
         return varying_like(state, (state, self))
 
@@ -200,7 +219,8 @@ class Env(Module):
         episode, time = (0, state.age) if self.clock == "lifetime" else (state.episode, state.t)
         rng, active = Rng(state.seed, (episode, time), "drift"), ~self.frozen & self.well_formed
         state = replace(state, truth=self._quiet_truth())
-        state = apply_drift(self.drift, self.dynamics.parameters, state, time, rng, active)
+        state = apply_drift(self.drift, self.dynamics, state, time, rng, active)
+        state = self._monitored(state, Rng(state.seed, (episode, time), "monitor"))
 
         space = self.action_space
         action = space.cast(action)
@@ -222,6 +242,21 @@ class Env(Module):
         )
         state = varying_like(state, state)
         return state, self._report(state, jnp.where(running & finite, reward, 0))
+
+    def _monitored(self, state: State, rng: Rng) -> State:
+        reports = {}
+        for name, monitor in self.monitors.items():
+            y, domain = Track.at(state.params[name], state.memories[name]), self.dynamics.row(name).domain
+            reports[name] = monitor.next(
+                state.reports[name],
+                state.truth.changed[name],
+                y,
+                self.drift[name],
+                domain,
+                state.age,
+                rng.child(name),
+            )
+        return replace(state, reports=reports or None)
 
     def _quiet_truth(self) -> Truth:
         no: dict[str, Any] = dict.fromkeys(self.watched, jnp.bool(False))

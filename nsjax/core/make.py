@@ -3,7 +3,8 @@
 import inspect
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
 import equinox as eqx
 import jax
@@ -11,10 +12,11 @@ import jax.numpy as jnp
 
 from nsjax.core.drifting import allowed
 from nsjax.core.env import Env, Level
+from nsjax.core.monitor import Monitor
 from nsjax.domains import Whole
-from nsjax.drift import Track, Update
+from nsjax.drift import Situation, Track, Update
 from nsjax.envs import registry
-from nsjax.envs.dynamics import Dynamics, Parameter, Params
+from nsjax.envs.dynamics import Dynamics, Fixed, Parameter, Params
 from nsjax.errors import check_choice, check_flag, check_mapping, invalid
 from nsjax.numerics import every, is_traced, on_device, on_host, select
 from nsjax.random import Rng
@@ -28,6 +30,7 @@ def make(
     params: Mapping[str, Any] | None = None,
     change_notification: bool = False,
     delta_change_notification: bool = False,
+    monitor: Monitor | Mapping[str, Monitor] | None = None,
     in_sim_change: bool = False,
     persistent_params: bool = False,
     clock: Literal["episode", "lifetime"] = "episode",
@@ -43,6 +46,7 @@ def make(
         params: starting values, in place of the defaults.
         change_notification: tell the agent which parameters changed (level basic).
         delta_change_notification: tell it by how much, too (level detailed).
+        monitor: makes notifications imperfect, for all drifting parameters or by name.
         in_sim_change: let planning models drift by the true law.
         persistent_params: keep values from one episode to the next, while `t` restarts.
         clock: "lifetime" keeps the values and the schedulers' clock.
@@ -53,9 +57,10 @@ def make(
     by_name = "a dictionary whose keys are parameter names"
     drift, params = check_mapping("drift", drift, by_name), check_mapping("params", params, by_name)
     dynamics = _dynamics(id, options).offering({*drift, *params})
-    start, start_is_valid = _starting_values(dynamics, params)
-    drift = {name: _checked_update(dynamics.row(name), drift[name], start[name]) for name in drift}
-    level = _level(change_notification, delta_change_notification)
+    named = {row.name: row.default for row in dynamics.reward_parameters if row.name in drift}
+    start, start_is_valid = _starting_values(dynamics, named | params)
+    drift = {name: _checked_update(dynamics, dynamics.row(name), drift[name], start[name]) for name in drift}
+    level, monitors = _level(change_notification, delta_change_notification), _monitors(monitor, drift)
     if plan_with is None:
         plan_with = "current" if level == "detailed" else "initial"
     if max_episode_steps is None:
@@ -65,9 +70,12 @@ def make(
         dynamics=dynamics,
         drift=drift,
         params=start,
+        monitors=monitors,
         max_episode_steps=limit,
         frozen=on_device(False),
-        well_formed=on_device(every([start_is_valid, on_host(limit) > 0, well_formed((dynamics, drift))])),
+        well_formed=on_device(
+            every([start_is_valid, on_host(limit) > 0, well_formed((dynamics, drift, monitors))])
+        ),
         watched=tuple(sorted(drift)),
         notification=level,
         plan_with=check_choice("plan_with", plan_with, ("initial", "current")),
@@ -75,6 +83,28 @@ def make(
         persistent_params=check_flag("persistent_params", persistent_params),
         clock=check_choice("clock", clock, ("episode", "lifetime")),
     )
+
+
+def with_drift(env: Env, drift: Mapping[str, Update]) -> Env:
+    """`env` made again, with these updates beside its own or in their place."""
+    return make(
+        env.dynamics,
+        env.drift | dict(drift),
+        params={name: value for name, value in env.params.items() if not isinstance(value, Fixed)},
+        **notified(env.notification),
+        monitor=env.monitors,
+        in_sim_change=env.in_sim_change,
+        persistent_params=env.persistent_params,
+        clock=env.clock,
+        plan_with=env.plan_with,
+        max_episode_steps=env.max_episode_steps,
+    )
+
+
+def notified(level: str) -> dict[str, Any]:
+    """The keywords of `make` for a notification level."""
+    check_choice("notification", level, get_args(Level))
+    return {"change_notification": level != "none", "delta_change_notification": level == "detailed"}
 
 
 def _dynamics(id: str | Dynamics, options: dict[str, Any]) -> Dynamics:
@@ -86,6 +116,18 @@ def _dynamics(id: str | Dynamics, options: dict[str, Any]) -> Dynamics:
             f"Unknown keywords {', '.join(options)}; give a Dynamics its options when you build it"
         )
     return _with_array_leaves(id)
+
+
+def _monitors(given: Any, drift: Mapping[str, Update]) -> dict[str, Monitor]:
+    valid = "a Monitor, or a dictionary of them by parameter"
+    monitors = (
+        dict.fromkeys(drift, given) if isinstance(given, Monitor) else check_mapping("monitor", given, valid)
+    )
+    for name, monitor in monitors.items():
+        check_choice("drifting parameter in monitor", name, drift)
+        if not isinstance(monitor, Monitor):
+            raise invalid("monitor", given, valid)
+    return monitors
 
 
 def _level(change_notification: bool, delta_change_notification: bool) -> Level:
@@ -100,17 +142,18 @@ def _starting_values(dynamics: Dynamics, given: dict[str, Any]) -> tuple[Params,
     """The values, and whether they are valid. Traced ones that are not give way to the defaults."""
     start = dynamics.parse(given)
     values = on_host(start)
-    verdicts = allowed(dynamics.parameters, values, values)
+    verdicts = allowed(dynamics.all_parameters, values, values)
     for row in dynamics.parameters:
         if row.at_most and not is_traced(verdicts[row.name]) and not verdicts[row.name]:
             raise invalid(
                 row.name, values[row.name], f"at most {row.at_most}, which is {values[row.at_most]:g}"
             )
     valid = every(verdicts.values())
-    return select(valid, start, dynamics.parse({})) if is_traced(valid) else start, valid
+    rewards = {row.name: row.default for row in dynamics.reward_parameters if row.name in given}
+    return select(valid, start, dynamics.parse(rewards)) if is_traced(valid) else start, valid
 
 
-def _checked_update(row: Parameter, update: Any, start: jax.Array) -> Update:
+def _checked_update(dynamics: Dynamics, row: Parameter, update: Any, start: jax.Array) -> Update:
     name = f"drift[{row.name!r}]"
     if not isinstance(update, Update):
         raise invalid(name, update, "an update, such as IncrementUpdate(ContinuousScheduler(), k=0.1)")
@@ -121,7 +164,9 @@ def _checked_update(row: Parameter, update: Any, start: jax.Array) -> Update:
 
     def trial(update: Update, value: jax.Array) -> tuple[jax.Array, jax.Array]:
         track = Track.at(value, jax.tree.map(jnp.asarray, update.initial_memory(value)))
-        proposed, fired = update(track, jnp.int32(0), Rng.fixed())
+        space = dynamics.observation_space
+        situation = Situation(jnp.zeros(space.shape, space.dtype), jnp.int32(0), jnp.int32(0))
+        proposed, fired = update(replace(track, situation=situation), jnp.int32(0), Rng.fixed())
         return proposed.value, fired
 
     try:

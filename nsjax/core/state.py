@@ -65,6 +65,7 @@ class State(eqx.Module):
         truth: the last step's changes and flags.
         residuals, memories: the rest of each drifting parameter's `Track`.
         seed: the root of this instance's random streams.
+        reports: what each monitor has told the agent, or `None` if there are none.
     """
 
     physical: Any
@@ -77,6 +78,7 @@ class State(eqx.Module):
     residuals: Params
     memories: dict[str, Any]
     seed: Words
+    reports: Any = None
 
     def stream(self, name: str) -> Rng:
         """This step's place in one of the instance's independent streams."""
