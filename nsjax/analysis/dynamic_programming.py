@@ -79,6 +79,8 @@ def backward_induction(
     Both are `[step, state]`. Values are zero from the time limit on.
     """
     dynamics = env.tabular("An oracle")
+    if env.reactive:
+        raise ValueError("An exact value needs a drift path that is fixed, but this drift follows the state")
 
     def drift(state: State, _: None) -> tuple[State, tuple[Array, Params, Params]]:
         # The drift path is the same whatever is done.
@@ -90,7 +92,7 @@ def backward_induction(
         q_values = _expected(dynamics.transitions(during), later, 1)
         running = t < env.max_episode_steps
         memory, policy = choose(memory, Moment(t, before, running, q_values))
-        values = jnp.where(running, _mean(policy, q_values, later), 0)
+        values = jnp.where(running, mean_near(policy, q_values, later), 0)
         return (values, memory), (values, jnp.int32(policy.argmax(-1)))
 
     path = jax.lax.scan(drift, state, length=horizon)[1]
@@ -99,10 +101,10 @@ def backward_induction(
 
 
 def _expected(table: Transitions, values: Array, gamma: Number) -> Array:
-    return _mean(table.probability, table.returns(values, gamma), values[:, None])
+    return mean_near(table.probability, table.returns(values, gamma), values[:, None])
 
 
-def _mean(probability: Array, x: Array, near: Array) -> Array:
+def mean_near(probability: Array, x: Array, near: Array) -> Array:
     """Taken about a value `near` it, so that probabilities that sum to 1 only roughly leak nothing."""
     return near + _fold(jnp.add, probability * (x - near[..., None]))
 
