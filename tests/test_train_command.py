@@ -19,8 +19,8 @@ from helpers import QUICK_CPU, assert_trees_close, assert_trees_equal
 from typer.testing import CliRunner
 
 from nsjax.cli import app
-from nsjax.cli.expressions import parsed
 from nsjax.drift import DiscreteScheduler, StepWiseUpdate
+from nsjax.experiments.expressions import parsed
 
 pytestmark = pytest.mark.usefixtures("quick_compile")
 

@@ -2,4 +2,7 @@
 
 from nsjax.checkpoints.storage import load_notes, load_policy, resume, save
 
-__all__ = ["load_notes", "load_policy", "resume", "save"]
+FILE_NAME = "checkpoint.npz"
+"""In the folder of a run of `nsjax train`."""
+
+__all__ = ["FILE_NAME", "load_notes", "load_policy", "resume", "save"]

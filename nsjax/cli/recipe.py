@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import nsjax
 from nsjax import checkpoints
-from nsjax.agents import DDPG, PPO, SAC, DoubleDQN, Learner, ProOLS, RecurrentPPO
-from nsjax.cli.expressions import built, parsed
+from nsjax.agents import Learner
+from nsjax.core.make import notified
 from nsjax.errors import check_choice
+from nsjax.experiments.catalogue import LEARNERS
+from nsjax.experiments.expressions import built, parsed
 
-CHECKPOINT = "checkpoint.npz"
-LEARNERS = {kind.__name__: kind for kind in (PPO, RecurrentPPO, DoubleDQN, DDPG, SAC, ProOLS)}
+CHECKPOINT = checkpoints.FILE_NAME
 _SPELLINGS = {name.lower(): name for name in LEARNERS} | {"dqn": "DoubleDQN", "ddqn": "DoubleDQN"}
-_LEVELS = ("none", "basic", "detailed")
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,15 @@ class Recipe:
         return replace(self, **{name: value for name, value in given.items() if value is not None} | merged)
 
     def env(self) -> nsjax.Env:
-        level, options = check_choice("notification", self.notification, _LEVELS), _values(self.options)
+        told, options = notified(self.notification), _values(self.options)
         for name in options.keys() & {"id", "drift", "change_notification", "delta_change_notification"}:
             raise ValueError(f"{name} is not for --option; see ENVIRONMENT, --drift and --notification")
-        told = {"change_notification": level != "none", "delta_change_notification": level == "detailed"}
         return nsjax.make(self.environment, _values(self.drift), **told, **options)
 
     def learner(self) -> Learner:
         name = check_choice("algorithm", _SPELLINGS.get(self.algorithm.lower(), self.algorithm), LEARNERS)
-        notified = self.notification != "none" and bool(self.drift)
-        return built(LEARNERS[name], (), {"notified": notified} | _values(self.settings))
+        told = self.notification != "none" and bool(self.drift)
+        return built(LEARNERS[name], (), {"notified": told} | _values(self.settings))
 
 
 def _values(texts: dict[str, str]) -> dict[str, Any]:

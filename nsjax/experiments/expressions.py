@@ -1,4 +1,4 @@
-"""Values on the command line, written as in Python. They are parsed, and never run."""
+"""Values in commands and files, written as in Python. They are parsed, and never run."""
 
 import ast
 import inspect
@@ -10,10 +10,11 @@ from nsjax import drift
 from nsjax.errors import check_choice, invalid
 
 _WORDS = {"true": True, "false": False, "inf": math.inf}
-_BUILDABLE = {
+BUILDABLE = {
     name: kind
     for name in drift.__all__
-    if issubclass(kind := getattr(drift, name), drift.Scheduler | drift.Update)
+    if inspect.isclass(kind := getattr(drift, name))
+    and issubclass(kind, drift.Scheduler | drift.Update)
     and not inspect.isabstract(kind)
 }
 
@@ -58,7 +59,7 @@ def _value(node: ast.expr | None) -> Any:
         case ast.Constant(value):
             return value
         case ast.Name(word):
-            return _BUILDABLE.get(word) or _WORDS.get(word.lower(), word)
+            return BUILDABLE.get(word) or _WORDS.get(word.lower(), word)
         case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand) if isinstance(
             number := _value(operand), int | float
         ):
@@ -68,7 +69,7 @@ def _value(node: ast.expr | None) -> Any:
         case ast.Dict(keys, values):
             return {str(_value(key)): _value(value) for key, value in zip(keys, values, strict=True)}
         case ast.Call(ast.Name(name), arguments, keywords):
-            kind = _BUILDABLE[check_choice("scheduler or update", name, _BUILDABLE)]
+            kind = BUILDABLE[check_choice("scheduler or update", name, BUILDABLE)]
             return built(
                 kind, [_value(x) for x in arguments], {str(x.arg): _value(x.value) for x in keywords}
             )
