@@ -1,4 +1,8 @@
+import json
+import os
 import re
+import subprocess
+import sys
 
 import matplotlib.image
 import pytest
@@ -27,6 +31,29 @@ def test_the_demo_steps_three_batches_and_shows_that_notification_helps(tmp_path
     assert matplotlib.image.imread(tmp_path / "plot.png").std() > 0
 
 
+def test_bench_times_each_size_and_keeps_earlier_results(tmp_path):
+    drift = "gravity=RandomWalk(PeriodicScheduler(3))"
+    arguments = "bench", "--drift", drift, "--sizes", "8, 1e0", "--steps", "5", "--out", str(tmp_path)
+    report = json.loads(run(*arguments, "--json").stdout)
+    assert [(row["instances"], row["steps"]) for row in report["rows"]] == [(1, 5), (8, 5)]
+    assert all(row["compile_seconds"] > 40 / row["steps_per_second"] for row in report["rows"])
+    assert json.loads((tmp_path / "bench.json").read_text()) == report
+    assert matplotlib.image.imread(tmp_path / "bench.png").std() > 0
+    assert "already has bench.json" in run(*arguments).stderr
+
+
+def test_help_loads_no_jax_and_the_commands_name_a_cache(tmp_path):
+    program = """
+import atexit, os, sys, nsjax.cli
+atexit.register(lambda: print("jax" in sys.modules, os.environ["JAX_COMPILATION_CACHE_DIR"]))
+nsjax.cli.main()"""
+    variables = {key: x for key, x in os.environ.items() if "JAX" not in key} | {
+        "XDG_CACHE_HOME": str(tmp_path)
+    }
+    printed = subprocess.check_output([sys.executable, "-c", program, "--help"], text=True, env=variables)
+    assert printed.endswith(f"False {tmp_path / 'nsjax'}\n")
+
+
 def test_list_shows_every_parameter_and_its_range():
     output = run("list").stdout
     for id in nsjax.registered():
@@ -38,6 +65,8 @@ def test_list_shows_every_parameter_and_its_range():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (("bench", "--sizes", "1,x"), "Each of --sizes must be a whole number"),
+        (("bench", "--sizes", "1e9"), "lower --sizes"),
         (("list", "Ant"), "Did you mean 'Ant-v5'?"),
         (("demo", "--backend", "mujocco"), "Did you mean 'mujoco'?"),
         (("demo", "--out", "no/such/folder/plot.png"), "is not a folder"),

@@ -1,6 +1,7 @@
 """The `nsjax` command."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,14 @@ Options = Annotated[
     typer.Option("--option", metavar="NAME=VALUE", help="A keyword of make, such as clock=lifetime."),
 ]
 Notification = Annotated[str | None, typer.Option(help="What the agent is told: none, basic or detailed.")]
+
+
+def main() -> None:
+    """The entry point. JAX reads these variables, and any that the user has set come first."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", os.path.join(home, "nsjax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    app()
 
 
 @app.command()
@@ -78,7 +87,7 @@ def train(
     import jax
 
     from nsjax.cli import training
-    from nsjax.cli.expressions import assignments
+    from nsjax.experiments.expressions import assignments
 
     with _as_usage_error():
         if distributed:
@@ -115,7 +124,7 @@ def evaluate(
 ) -> None:
     """Score a trained policy in its own environment, or in one with other drift or options."""
     from nsjax.cli import evaluation
-    from nsjax.cli.expressions import assignments
+    from nsjax.experiments.expressions import assignments
 
     with _as_usage_error():
         found = evaluation.summary(
@@ -129,6 +138,61 @@ def evaluate(
             options=assignments("--option", options),
         )
     typer.echo(json.dumps(found) if as_json else evaluation.in_words(found))
+
+
+@app.command()
+def run(
+    file: Annotated[str, typer.Argument(help="An experiment file, or a suite: aamas, paper or standard.")],
+    out: Annotated[
+        Path,
+        typer.Option(help="The folder for the results. A run that was cut short goes on.", file_okay=False),
+    ],
+    only: Annotated[
+        str, typer.Option(metavar="TEXT", help="Run the experiments whose names contain this.")
+    ] = "",
+) -> None:
+    """Run a study, and save its episodes, its summary and its plots."""
+    from nsjax.cli import study
+
+    study.run(file, out, only)
+
+
+@app.command()
+def bench(
+    environment: Annotated[str, typer.Argument(help="An id from nsjax list.")] = "CartPole-v1",
+    drift: Drift = None,
+    notification: Notification = None,
+    options: Options = None,
+    sizes: Annotated[str, typer.Option(metavar="N,N", help="The batch sizes.")] = "1,64,1024,16384",
+    steps: Annotated[
+        int | None, typer.Option(help="Of each run.", min=1, show_default="20 to 500, by size")
+    ] = None,
+    record: Annotated[
+        str, typer.Option(metavar="FIELD,FIELD", help="What rollout keeps.")
+    ] = "obs.state,reward",
+    rounds: Annotated[int, typer.Option(help="Timed runs at each size.", min=1)] = 5,
+    shard: Annotated[bool, typer.Option("--shard", help="Share the instances between all devices.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for bench.json and bench.png.", file_okay=False)
+    ] = None,
+) -> None:
+    """Time random rollouts of an environment, with your drift, over batch sizes."""
+    from nsjax.cli import throughput
+    from nsjax.cli.recipe import Recipe
+    from nsjax.experiments.expressions import assignments
+
+    with _as_usage_error():
+        recipe = Recipe(environment=environment).updated(
+            notification=notification,
+            drift=assignments("--drift", drift),
+            options=assignments("--option", options),
+        )
+        throughput.check_destination(out)
+        report = throughput.measured(recipe, sizes, steps, record, rounds, shard)
+    throughput.show(report, as_json)
+    if out:
+        throughput.save(report, out)
 
 
 @app.command("list")
