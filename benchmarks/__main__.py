@@ -8,12 +8,12 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import accelerator, adapters, families, suite
+from benchmarks import accelerator, adapters, families, scaling, suite
 from benchmarks.harness import ENOUGH_SECONDS, measure
 from benchmarks.page import Page
 from benchmarks.report import tables
 
-PARTS = suite.PARTS | accelerator.PARTS | adapters.PARTS | families.PARTS
+PARTS = suite.PARTS | accelerator.PARTS | adapters.PARTS | families.PARTS | scaling.PARTS
 
 
 def machine() -> tuple[bool, str]:

@@ -3,16 +3,17 @@
 import json
 import os
 import select
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+
+from nsjax.timing import Timing
 
 ENOUGH_SECONDS = 30
 """A contender that has been timed for this long sits out the remaining rounds."""
@@ -32,23 +33,10 @@ class Contender:
 
 
 @dataclass
-class Result:
-    """`seconds` has every run, of which the first includes compilation."""
-
+class Result(Timing):
     contender: Contender
-    amount: int = 0
-    seconds: list[float] = field(default_factory=list)
-    peak_megabytes: float = 0
     failure: str = ""
     note: str = ""
-
-    @property
-    def rate(self) -> float:
-        return self.amount / statistics.median(self.seconds[1:])
-
-    @property
-    def compile_seconds(self) -> float:
-        return max(self.seconds[0] - self.amount / self.rate, 0)
 
 
 class _Worker:

@@ -8,8 +8,6 @@ from nsjax.drift import (
     DiscreteScheduler,
     DistributionDecrementUpdate,
     DistributionStepWiseUpdate,
-    IncrementUpdate,
-    StepWiseUpdate,
 )
 
 
@@ -40,12 +38,3 @@ def continuous_bridge(notified: bool = False) -> nsjax.Env:
     """That chance falls from 1 by 0.1 at each step."""
     drift = {"P": DistributionDecrementUpdate(ContinuousScheduler(), 0.1)}
     return nsjax.make("Bridge-v0", drift, **told(notified))
-
-
-def cartpole(masspole: float | None, notified: bool = False) -> nsjax.Env:
-    """The pole's mass goes from 0.1 to `masspole` at the first step, or with `None` gains 0.1 at each."""
-    if masspole is None:
-        update = IncrementUpdate(ContinuousScheduler(), 0.1)
-    else:
-        update = StepWiseUpdate(DiscreteScheduler([0]), [masspole])
-    return nsjax.make("CartPole-v1", {"masspole": update}, max_episode_steps=2500, **told(notified))

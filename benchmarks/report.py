@@ -10,9 +10,14 @@ Measured = Sequence[tuple[Comparison, list[Result]]]
 
 
 def tables(measured: Measured) -> str:
-    ratios = table(("Work", "Unit", "nsjax", "Peer", "Its best", "Ratio", "Goal"), _ratios(measured))
     costs = table(("Work", "Contender", "Rate", "Compile (s)", "Peak memory (MB)"), _costs(measured))
-    return f"### Ratios\n\n{ratios}\n\n### Every contender\n\n{costs}"
+    ratios = table(("Work", "Unit", "nsjax", "Peer", "Its best", "Ratio", "Goal"), _ratios(measured))
+    compared = any(len(results) > 1 for _, results in measured)
+    return (
+        f"### Ratios\n\n{ratios}\n\n### Every contender\n\n{costs}"
+        if compared
+        else f"Rates are in {measured[0][0].unit}.\n\n{costs}"
+    )
 
 
 def _ratios(measured: Measured) -> Iterator[Sequence[str]]:

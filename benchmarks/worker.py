@@ -3,16 +3,9 @@
 import json
 import os
 import pkgutil
-import resource
 import sys
-import time
 
-
-def peak_megabytes() -> float:
-    """The process's peak, or the accelerator's if it used one."""
-    if (jax := sys.modules.get("jax")) and (stats := jax.devices()[0].memory_stats()):
-        return stats["peak_bytes_in_use"] / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+from nsjax.timing import peak_megabytes, seconds_of
 
 
 def main(function: str, arguments: dict, one_core: bool) -> None:
@@ -23,9 +16,7 @@ def main(function: str, arguments: dict, one_core: bool) -> None:
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     run, amount, note = pkgutil.resolve_name(f"benchmarks.contenders.{function}")(**arguments)
     for _ in sys.stdin:
-        began = time.perf_counter()
-        run()
-        seconds = time.perf_counter() - began
+        seconds = seconds_of(run)
         print(json.dumps([amount, seconds, peak_megabytes(), note]), file=answers, flush=True)
 
 

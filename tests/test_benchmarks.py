@@ -19,7 +19,7 @@ def test_a_failure_or_a_time_out_does_not_stop_the_others():
 
 def test_a_goal_is_judged_against_the_peers_best_set_up():
     def result(name, seconds, **options):
-        return Result(Contender(name, "", {}, **options), 1000, [9, seconds, seconds])
+        return Result(Contender(name, "", {}, **options), amount=1000, seconds=[9, seconds, seconds])
 
     results = [result("nsjax", 1), result("peer", 5, goal=3), result("peer", 2, goal=3, setup="tuned")]
     text = tables([(Comparison("work", "steps/s", []), results)])

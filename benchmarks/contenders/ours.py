@@ -17,7 +17,7 @@ from nsjax.core.rollout import DEFAULT_FIELDS
 from nsjax.envs.networks import Network, generate_scenario
 
 
-def _make(id: str, **options: Any) -> nsjax.Env:
+def drifting_env(id: str, **options: Any) -> nsjax.Env:
     return nsjax.make(id, drift_for(id, nsjax.drift, nsjax.drift), change_notification=True, **options)
 
 
@@ -28,21 +28,21 @@ def rollout(
     record: Sequence[str] | None = ("obs.state", "reward"),
     **options: Any,
 ) -> Work:
-    return _rollout(_make(id, **options), instances, steps, record)
+    return timed_rollout(drifting_env(id, **options), instances, steps, record)
 
 
 def reading_rollout(id: str, instances: int, steps: int) -> Work:
     """Observations are not recorded, but each action depends on every entry of one, so all are computed."""
-    env = _make(id)
+    env = drifting_env(id)
 
     def policy(key: jax.Array, obs: nsjax.Observation) -> jax.Array:
         return (jax.random.key_data(key)[0] // 2 + obs.state.sum().astype(np.uint32)) % env.action_space.n
 
-    return _rollout(env, instances, steps, ("reward",), policy)
+    return timed_rollout(env, instances, steps, ("reward",), policy)
 
 
 def discounted_scores(id: str, episodes: int) -> Work:
-    env, rule = _make(id, action="raw"), DecisionRule(lambda m: m / 2)
+    env, rule = drifting_env(id, action="raw"), DecisionRule(lambda m: m / 2)
     return Work(
         lambda: discounted_score(env, rule, jax.random.key(0), episodes),
         episodes * int(env.max_episode_steps),
@@ -54,12 +54,12 @@ def generated_network(hosts: int, instances: int, steps: int) -> Work:
     network = Network(generate_scenario(hosts, 10, num_os=4, num_processes=4, seed=0))
     env = nsjax.make(network, drift_for("nasim/", nsjax.drift, nsjax.drift))
     megabytes = 4e-6 * instances * steps * env.observation_space.shape[0]
-    return _rollout(env, instances, steps, ("obs.state", "reward"))._replace(
+    return timed_rollout(env, instances, steps, ("obs.state", "reward"))._replace(
         note=f"{megabytes:,.0f} MB of observations"
     )
 
 
-def _rollout(
+def timed_rollout(
     env: nsjax.Env, instances: int, steps: int, record: Sequence[str] | None, policy: Any = None
 ) -> Work:
     key = jax.random.key(0)
@@ -73,7 +73,7 @@ def _rollout(
 
 def single_steps(id: str, steps: int) -> Work:
     """One instance, stepped and reset from Python, with each observation fetched."""
-    env = _make(id)
+    env = drifting_env(id)
     actions = np.random.default_rng(0).uniform(
         env.action_space.low, env.action_space.high, (steps, *env.action_space.shape)
     )
@@ -92,7 +92,7 @@ def single_steps(id: str, steps: int) -> Work:
 
 def decisions(count: int) -> Work:
     """One after another from Python, each with its planning model."""
-    env, agent = _make("CartPole-v1"), MCTS(*QUICKSTART_SEARCH.values())
+    env, agent = drifting_env("CartPole-v1"), MCTS(*QUICKSTART_SEARCH.values())
     roots = [(key, env.reset(key)[0]) for key in jax.random.split(jax.random.key(0), count)]
     return Work(
         lambda: [int(agent.plan(key, env.planning_model(state)).action) for key, state in roots],
@@ -101,7 +101,7 @@ def decisions(count: int) -> Work:
 
 
 def searches(roots: int) -> Work:
-    env, agent = _make("CartPole-v1"), MCTS(*QUICKSTART_SEARCH.values())
+    env, agent = drifting_env("CartPole-v1"), MCTS(*QUICKSTART_SEARCH.values())
     keys = jax.random.split(jax.random.key(0), roots)
     search = jax.jit(jax.vmap(lambda key: agent.plan(key, env.planning_model(env.reset(key)[0]))))
     return Work(lambda: jax.block_until_ready(search(keys)), roots * agent.num_simulations)
@@ -136,7 +136,7 @@ def lake_cell(p: float) -> Work:
 
 
 def play(agent: str, id: str, instances: int, steps: int) -> Work:
-    env, key = _make(id), jax.random.key(0)
+    env, key = drifting_env(id), jax.random.key(0)
     if agent == "AlphaZero":
         player = nsjax.agents.AlphaZero.untrained(env, key)
     elif agent == "PAMCTS":
