@@ -1,4 +1,6 @@
 import gc
+import re
+from pathlib import Path
 
 import jax
 import pytest
@@ -7,6 +9,15 @@ from nsjax.interop import calls
 
 # Tracing makes millions of short-lived objects, and collecting often costs a tenth of the run.
 gc.set_threshold(100_000, 20, 100)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    lines = Path(__file__).with_name("slow.txt").read_text().splitlines()
+    slow = re.compile("|".join(re.escape(x).replace(r"\*", ".*") for x in lines if not x.startswith("#")))
+    for item in items:
+        if slow.search(item.nodeid):
+            item.add_marker("slow")
 
 
 @pytest.fixture(params=[False, True], ids=["float32", "float64"])
