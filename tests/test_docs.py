@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 import nsjax
-from nsjax.cli import listing
 from nsjax.envs import registry
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 
 
 @pytest.mark.parametrize(
@@ -25,21 +24,25 @@ def test_examples_run(page, tmp_path, monkeypatch):
     runpy.run_path(str(script))
 
 
-@pytest.mark.parametrize("id", [id for id in nsjax.registered() if "nasim/" not in id] + ["nasim/tiny"])
-def test_parameter_tables_are_current(id):
-    dynamics = registry.build(id, {})
-    rows = [listing.COLUMNS, ["---"] * len(listing.COLUMNS), *listing.rows(dynamics)]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    assert f"### {id}\n\n{listing.summary(dynamics)}\n\n{table}\n" in PAGES[ROOT / "docs/environments.md"]
+def test_parameter_tables_are_current():
+    assert runpy.run_path(str(ROOT / "docs/parameters.py"))["page"]() == PAGES[ROOT / "docs/environments.md"]
 
 
 def test_every_scheduler_and_update_is_documented():
     named = set(re.findall(r"`(\w+)\(", PAGES[ROOT / "docs/drift.md"]))
-    assert set(nsjax.drift.__all__) - named == {"Scheduler", "Update", "DistributionUpdate", "Track"}
+    assert set(nsjax.drift.__all__) - named == {
+        "Scheduler",
+        "Update",
+        "DistributionUpdate",
+        "Track",
+        "Situation",
+    }
 
 
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
         for target, anchor in re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", text):
-            headings = re.findall(r"^#+ (.*)", PAGES[page.parent / target if target else page], re.MULTILINE)
-            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            path = page.parent / target if target else page
+            assert path.exists()
+            headings = re.findall(r"^#+ (.*)", PAGES.get(path, ""), re.MULTILINE)
+            assert not anchor or anchor in [re.sub("[`.]", "", x.lower()).replace(" ", "-") for x in headings]
