@@ -152,6 +152,12 @@ def test_the_summary_by_hand(run):
     assert figures == pytest.approx([3, 0.4, 2, 1])
 
 
+def test_a_short_time_limit_in_a_sweep_is_no_dip(run):
+    study = "env: MountainCar-v0\nagents: [Random]\nepisodes: 2\nmax_episode_steps: [25, 50]\n"
+    study += "params: {step_reward: 1}\ndrift: {force: 'NoUpdate(DiscreteScheduler([10]))'}"
+    assert [(row["return"], row["recovery_time"]) for row in run(study)] == [(25, 0), (50, 0)]
+
+
 def test_a_learner_is_trained_once_and_then_serves_as_a_checkpoint(run, tmp_path):
     study = "env: CartPole-v1\nepisodes: 8\nsolved: 1\nnotification: [none, basic]\nagents: [%s]"
     trained = run(study % "{name: PPO, steps: 2048}")

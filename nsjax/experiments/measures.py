@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from nsjax.analysis import Episodes, detection_delays, recovery_time, return_kept
+from nsjax.analysis.episodes import time_limit
 from nsjax.core.env import Env
 
 WINDOW = 10
@@ -18,6 +19,8 @@ SHOWN = 3
 
 def measured(episodes: Episodes, env: Env, in_a_row: int) -> dict[str, Any]:
     """Columns with a row for each episode, curves over time, and figures for the whole cell."""
+    # A batch has room for the longest time limit in it.
+    episodes = jax.tree.map(lambda x: x[:, : time_limit(env)] if x.ndim > 1 else x, episodes)
     columns = {
         "return": episodes.returns,
         "length": episodes.lengths,
