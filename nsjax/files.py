@@ -15,6 +15,11 @@ def check_writable(folder: Path) -> None:
         raise ValueError(f"{folder} is not a folder that can be written to")
 
 
+def check_creatable(folder: Path) -> None:
+    """Raises unless `folder` can be written to, or made where it is missing."""
+    check_writable(next(place for place in (folder, *folder.absolute().parents) if place.exists()))
+
+
 def check_replaceable(path: Path) -> None:
     check_writable(path.resolve().parent)
     if path.is_dir():

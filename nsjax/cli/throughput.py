@@ -16,7 +16,7 @@ from nsjax.core.chunks import bytes_of, check_memory
 from nsjax.core.devices import check_mesh
 from nsjax.domains import count
 from nsjax.experiments.storage import versions
-from nsjax.files import check_writable, replacing
+from nsjax.files import check_creatable, replacing
 from nsjax.numerics import real_dtype
 from nsjax.timing import Timing, peak_megabytes, seconds_of
 from nsjax.yaml_files import unquoted
@@ -29,7 +29,7 @@ Report = dict[str, Any]
 
 def check_destination(out: Path | None) -> None:
     if out:
-        check_writable(next(folder for folder in (out, *out.absolute().parents) if folder.exists()))
+        check_creatable(out)
         for name in filter(lambda name: (out / name).exists(), FILES):
             raise ValueError(f"{out} already has {name}. Choose another --out")
 

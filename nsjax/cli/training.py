@@ -18,7 +18,7 @@ from nsjax import checkpoints
 from nsjax.agents import Run
 from nsjax.cli import curves
 from nsjax.cli.recipe import CHECKPOINT, Recipe
-from nsjax.files import DRAFTS, check_writable
+from nsjax.files import DRAFTS, check_creatable
 from nsjax.numerics import on_host
 
 METRICS, CURVE = "metrics.csv", "curve.png"
@@ -31,7 +31,7 @@ def prepared(out: Path, resume: bool, shard: bool, **given: Any) -> tuple[Recipe
     if not resuming and (taken := [name for name in (CHECKPOINT, METRICS, CURVE) if (out / name).exists()]):
         remedy = "Add --resume to go on with it, or choose" if CHECKPOINT in taken else "Choose"
         raise ValueError(f"{out} already has {taken[0]}. {remedy} another --out")
-    check_writable(next(folder for folder in (out, *out.absolute().parents) if folder.exists()))
+    check_creatable(out)
     recipe = (Recipe.stored(checkpoint) if resuming else Recipe()).updated(**given)
     if not (recipe.algorithm and recipe.environment):
         raise ValueError(f"{out} has no run to resume, so name one, as in: nsjax train PPO CartPole-v1")

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from nsjax.files import check_writable, replacing
+from nsjax.files import check_creatable, replacing
 from nsjax.numerics import default_device
 
 FORMAT = 1
@@ -49,7 +49,7 @@ def cell_file(folder: Path, id: str) -> Path:
 
 def check_free(folder: Path, ids: Collection[str], outputs: Collection[str]) -> None:
     """Raises if running these cells in `folder` would lose or replace a result."""
-    check_writable(next(place for place in (folder, *folder.absolute().parents) if place.exists()))
+    check_creatable(folder)
     taken = [name for name in outputs if (folder / name).exists()]
     if not (folder / SETTINGS).exists():
         if taken:
