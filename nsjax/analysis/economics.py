@@ -13,13 +13,13 @@ from nsjax.analysis.intervals import Interval, mean_interval
 from nsjax.core.agent import Agent, AnyAgent, first_memory, play
 from nsjax.core.batch import anywhere, reset_instance
 from nsjax.core.env import Env, PlanningModel
-from nsjax.core.evaluate import FALLBACK_LIMIT
+from nsjax.core.evaluate import limited
 from nsjax.core.state import Observation
 from nsjax.domains import count
 from nsjax.envs.economic import BlockDynamics
 from nsjax.envs.economic.equations import on_observation, run
 from nsjax.errors import invalid
-from nsjax.numerics import NEVER, compensated_add, real, select
+from nsjax.numerics import compensated_add, real, select
 
 
 class DecisionRule(Agent):
@@ -70,10 +70,10 @@ def _economic(env: Env) -> BlockDynamics:
 
 @eqx.filter_jit
 def _returns(env: Env, agent: AnyAgent, key: Array, num_episodes: int) -> Array:
-    limit = jnp.where(env.max_episode_steps == NEVER, FALLBACK_LIMIT, env.max_episode_steps)
+    env = limited(env)
 
     def running(carry: tuple) -> Array:
-        return ~carry[0].terminated & (carry[0].t < limit)
+        return ~env.ended(carry[0])
 
     def advance(carry: tuple) -> tuple:
         state, memory, weight, total, residual = carry

@@ -54,6 +54,12 @@ def evaluate(
     return _evaluate(env, fitted(env, agent), key, num_envs, in_a_row, mesh)
 
 
+def limited(env: Env) -> Env:
+    """`env`, with `FALLBACK_LIMIT` if it has no time limit."""
+    limit = jnp.where(env.max_episode_steps == NEVER, FALLBACK_LIMIT, env.max_episode_steps)
+    return replace(env, max_episode_steps=limit)
+
+
 def lifetimes_of(num_episodes: int, episodes_per_lifetime: int) -> tuple[int, int]:
     """How many instances, and the episodes of each."""
     num_episodes = count("num_episodes", num_episodes)
@@ -97,8 +103,7 @@ def lifetime(
     watch: Watch = Watch(),  # noqa: B008
 ) -> tuple[Scores, Any]:
     """The episodes of one instance, along a first axis, and the figure and the notes of each."""
-    limit = jnp.where(env.max_episode_steps == NEVER, FALLBACK_LIMIT, env.max_episode_steps)
-    env = replace(env, max_episode_steps=limit)
+    env = limited(env)
 
     def episode(first: tuple[State, Any], _: Any) -> tuple[tuple[State, Any], Any]:
         figure, note = watch.begin(first[0])
